@@ -1,0 +1,11 @@
+//! The x86-64 back end.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+mod features;
+pub mod legalize;
+
+pub use features::Features;

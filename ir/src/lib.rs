@@ -1,0 +1,42 @@
+//! LLVM 22's IR, stored as columns.
+//!
+//! A [`Module`] holds the tables that all functions share, and a [`Function`] holds one body. They are
+//! separate values so that many threads can each change a body while all of them read the module.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+mod attribute;
+mod build;
+mod constant;
+mod detail;
+mod entity;
+mod error;
+mod flags;
+mod function;
+mod global;
+mod intern;
+mod intrinsic;
+pub mod metadata;
+mod module;
+mod opcode;
+pub mod parallel;
+pub mod read;
+mod types;
+
+pub use attribute::*;
+pub use build::*;
+pub use constant::*;
+pub use detail::*;
+pub use entity::*;
+pub use error::*;
+pub use flags::*;
+pub use function::*;
+pub use global::*;
+pub use intern::*;
+pub use intrinsic::*;
+pub use module::*;
+pub use opcode::*;
+pub use types::*;

@@ -1,0 +1,28 @@
+//! Runs independent work on the current thread pool, or in order without the `threads` feature.
+
+use alloc::vec::Vec;
+#[cfg(feature = "threads")]
+use rayon::prelude::*;
+
+/// How many threads [`map`] uses: those of the enclosing rayon pool, or one outside any pool.
+pub fn threads() -> usize {
+    #[cfg(feature = "threads")]
+    if rayon::current_thread_index().is_some() {
+        return rayon::current_num_threads();
+    }
+    1
+}
+
+/// Maps `items` in order. Each batch of them shares one `state()`, which is for scratch space only.
+pub fn map<T: Send, S, R: Send>(
+    items: Vec<T>,
+    state: impl Fn() -> S + Sync + Send,
+    work: impl Fn(&mut S, T) -> R + Sync + Send,
+) -> Vec<R> {
+    #[cfg(feature = "threads")]
+    if threads() > 1 && items.len() > 1 {
+        return items.into_par_iter().map_init(state, work).collect();
+    }
+    let mut state = state();
+    items.into_iter().map(|item| work(&mut state, item)).collect()
+}

@@ -1,0 +1,102 @@
+//! Reading a module: its tables at once, and each body when it is wanted.
+//!
+//! A reader checks what it needs in order to build well-formed rows: that every handle is in range, that
+//! each row has the operands, targets and kind of detail that its opcode calls for, and that each block
+//! ends in one terminator. Types and dominance are the verifier's job.
+
+use crate::{Bodies, Function, Global, Inst, Module, Program, Result, bail, parallel};
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+
+/// Which optional parts of the input to keep. Module flags are always kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ReadOptions {
+    /// The names of values and blocks.
+    pub names: bool,
+    /// Attachments other than debug information, such as `!tbaa` and `!range`.
+    pub attachments: bool,
+    /// Source locations, debug records and the nodes that they refer to.
+    pub debug_info: bool,
+}
+
+impl ReadOptions {
+    pub const EVERYTHING: Self = Self { names: true, attachments: true, debug_info: true };
+    pub const CODE_ONLY: Self = Self { names: false, attachments: false, debug_info: false };
+}
+
+/// Where a module's bodies come from. Any thread may decode any of them, any number of times.
+pub trait BodySource: Sync {
+    /// A measure of the body's length, for scheduling. Roughly its instruction count.
+    fn weight(&self, global: Global) -> usize;
+
+    /// A decoder with scratch space for one thread.
+    fn decoder<'a>(&'a self, module: &'a Module) -> Box<dyn BodyDecoder + Send + 'a>;
+
+    /// For text input, the offset of a global's definition, or of a row of its body.
+    fn offset(&self, _module: &Module, _global: Global, _inst: Option<Inst>) -> Option<usize> {
+        None
+    }
+}
+
+pub trait BodyDecoder {
+    /// Replaces `function` by the body of `global`, reusing its allocations. The body is not yet verified.
+    fn decode(&mut self, global: Global, function: &mut Function) -> Result<()>;
+}
+
+/// A module whose bodies are still in the input.
+pub struct LazyProgram<'a> {
+    pub module: Module,
+    pub source: Box<dyn BodySource + Send + 'a>,
+}
+
+/// Reads the tables of a module in bitcode or text, whichever `input` holds.
+pub fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
+    let _ = options;
+    if input.starts_with(b"BC\xc0\xde") || input.starts_with(b"\xde\xc0\x17\x0b") {
+        bail!("this build has no bitcode reader")
+    }
+
+    bail!("this build has no text reader")
+}
+
+impl LazyProgram<'_> {
+    /// Decodes every body, in parallel, and hands each to `check`. The first error in module order wins.
+    pub fn decode_all(&self, check: impl Fn(Global, &Function) -> Result<()> + Sync) -> Result<Bodies> {
+        let state = || (self.source.decoder(&self.module), Function::default());
+        let bodies = parallel::map(Vec::from_iter(self.module.globals.keys()), state, |(decoder, scratch), global| {
+            if !self.module.globals[global].has_body() {
+                return Ok(None);
+            }
+            decoder
+                .decode(global, scratch)
+                .and_then(|()| check(global, scratch))
+                .map_err(|error| error.in_global(global))?;
+            Ok(Some(Box::new(scratch.compact_copy())))
+        });
+        bodies.into_iter().collect()
+    }
+
+    /// Joins the module to its decoded bodies.
+    pub fn into_program(mut self, bodies: Bodies) -> Program {
+        self.module.settle();
+        Program { module: self.module, bodies }
+    }
+}
+
+impl BodySource for Bodies {
+    fn weight(&self, global: Global) -> usize {
+        self[global].as_ref().map_or(0, |body| body.inst_count())
+    }
+
+    fn decoder<'a>(&'a self, _: &'a Module) -> Box<dyn BodyDecoder + Send + 'a> {
+        Box::new(self)
+    }
+}
+
+impl BodyDecoder for &Bodies {
+    fn decode(&mut self, global: Global, function: &mut Function) -> Result<()> {
+        let Some(body) = &self[global] else { bail!("the function has no body") };
+        function.copy_from(body);
+        Ok(())
+    }
+}

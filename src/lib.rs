@@ -1,0 +1,1 @@
+//! A fast compiler from LLVM IR to x86-64, with no LLVM inside.
