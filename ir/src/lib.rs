@@ -8,6 +8,7 @@
 
 extern crate alloc;
 
+pub mod analysis;
 mod attribute;
 mod build;
 mod constant;
@@ -24,6 +25,7 @@ mod module;
 mod opcode;
 pub mod parallel;
 pub mod read;
+mod signature;
 mod types;
 
 pub use attribute::*;
@@ -39,4 +41,5 @@ pub use intern::*;
 pub use intrinsic::*;
 pub use module::*;
 pub use opcode::*;
+pub use signature::*;
 pub use types::*;

@@ -226,6 +226,12 @@ impl Function {
         self.rows[block]
     }
 
+    /// Whether the block is part of the function, reachable or not.
+    #[inline]
+    pub fn has_rows(&self, block: Block) -> bool {
+        self.rows[block] != Run::EMPTY
+    }
+
     #[inline]
     pub fn terminator(&self, block: Block) -> Inst {
         Inst::new(self.rows[block].indices().end - 1)
