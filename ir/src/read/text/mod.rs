@@ -1,0 +1,3 @@
+//! The reader of LLVM's text.
+
+pub mod lexer;
