@@ -6,6 +6,8 @@
 
 #[cfg(feature = "text")]
 pub mod text;
+#[cfg(feature = "bitcode")]
+pub mod bitcode;
 
 use crate::{Bodies, Function, Global, Inst, Module, Program, Result, bail, parallel};
 use alloc::boxed::Box;

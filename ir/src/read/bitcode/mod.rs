@@ -1,0 +1,3 @@
+//! The bitcode reader.
+
+pub mod stream;
