@@ -7,5 +7,7 @@ extern crate alloc;
 
 mod features;
 pub mod legalize;
+pub mod machine;
+pub mod object;
 
 pub use features::Features;

@@ -4,10 +4,10 @@
 //! each row has the operands, targets and kind of detail that its opcode calls for, and that each block
 //! ends in one terminator. Types and dominance are the verifier's job.
 
-#[cfg(feature = "text")]
-pub mod text;
 #[cfg(feature = "bitcode")]
 pub mod bitcode;
+#[cfg(feature = "text")]
+pub mod text;
 
 use crate::{Bodies, Function, Global, Inst, Module, Program, Result, bail, parallel};
 use alloc::boxed::Box;

@@ -1,0 +1,325 @@
+//! The one table of machine instructions.
+//!
+//! A row of the table gives the opcode as `0xPP_MMMMOO` (mandatory prefix, escape bytes, opcode), then either
+//! `/ digit` for the ModRM extension or `+ byte` for a fixed second byte, then its [`Form`].
+//!
+//! Operands are placed by one rule. ModRM's register field is the digit, else `a` or `b` if the form says
+//! so, else `dst`. Its r/m field is `rm` if the row has one, else `dst`. In a VEX encoding `a` goes in `vvvv`
+//! unless it is in the register field; with a digit, `dst` goes there and `a` takes the r/m field.
+
+use pilaster_ir::bit_set;
+
+bit_set! {
+    /// How an instruction's operands and size are encoded.
+    pub Form(u32) {
+        /// The encoder has code for it.
+        PSEUDO = 1 << 0;
+        /// A size of eight bytes sets REX.W, and one of two bytes adds the operand-size prefix.
+        WIDE = 1 << 1;
+        /// As `WIDE`, and a size of one byte clears the opcode's low bit.
+        SIZED = 1 << 2 | Form::WIDE.0;
+        /// REX.W or VEX.W is always set.
+        W1 = 1 << 3;
+        /// It is encoded with VEX in a function that has AVX. A size of 32 bytes sets VEX.L.
+        VECTOR = 1 << 4;
+        VEX_ONLY = 1 << 5;
+        /// Without VEX, `dst` and `a` are one register.
+        TIED = 1 << 6;
+        /// `dst` and `a` are one register even with VEX, and `b` goes in `vvvv`.
+        ACCUMULATES = 1 << 7;
+        /// `a` and a register `rm` can be exchanged.
+        COMMUTES = 1 << 8;
+        FROM_A = 1 << 9;
+        FROM_B = 1 << 10;
+        /// A register in the r/m field is a byte register, whatever the size.
+        BYTE_RM = 1 << 11;
+        IMM_BYTE = 1 << 12;
+        /// The immediate has the operand's size, up to four bytes.
+        IMM_SIZED = 1 << 13;
+        /// An immediate that fits a byte is one, with bit 1 of the opcode set.
+        IMM_SHORT = 1 << 14;
+        /// `b` is encoded in the high bits of an immediate byte.
+        B_IN_IMM = 1 << 15;
+        /// The condition is added to the opcode.
+        CONDITIONAL = 1 << 16;
+        /// `dst`, or else `a`, is added to the opcode.
+        REGISTER_IN_OPCODE = 1 << 17;
+        /// It has no ModRM byte, or a fixed one.
+        BARE = 1 << 18;
+        LOCKED = 1 << 19;
+        /// Control never reaches the next row.
+        ENDS = 1 << 20;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Encoding {
+    pub form: Form,
+    /// The mandatory prefix, or zero.
+    pub prefix: u8,
+    /// 0 for none, then the escapes `0f`, `0f 38` and `0f 3a`, numbered as VEX numbers them.
+    pub map: u8,
+    pub opcode: u8,
+    /// The ModRM extension, or the fixed second byte of a bare instruction.
+    pub extension: Option<u8>,
+}
+
+impl Encoding {
+    const fn new(code: u32, extension: &[u8], form: Form) -> Encoding {
+        let [prefix, first, second, opcode] = code.to_be_bytes();
+        let map = match (first, second) {
+            (0, 0) => 0,
+            (0, 0x0f) => 1,
+            (0x0f, 0x38) => 2,
+            (0x0f, 0x3a) => 3,
+            _ => panic!("not an opcode escape"),
+        };
+        Encoding { form, prefix, map, opcode, extension: extension.first().copied() }
+    }
+}
+
+macro_rules! ops {
+    ($($(#[$doc:meta])* $op:ident [$code:literal $(/ $digit:literal)? $(+ $second:literal)?] $($form:ident)|*;)*) => {
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+        #[repr(u16)]
+        pub enum Op {
+            $($(#[$doc])* $op,)*
+        }
+
+        impl Op {
+            pub const ALL: &[Op] = &[$(Op::$op),*];
+        }
+
+        static ENCODINGS: [Encoding; Op::ALL.len()] =
+            [$(Encoding::new($code, &[$($digit)? $($second)?], Form(0 $(| Form::$form.0)*))),*];
+    };
+}
+
+impl Op {
+    #[inline(always)]
+    pub fn encoding(self) -> &'static Encoding {
+        &ENCODINGS[self as usize]
+    }
+
+    #[inline(always)]
+    pub fn form(self) -> Form {
+        self.encoding().form
+    }
+
+    /// Whether a row with a `dst` needs it to be `a`, in a function with or without AVX.
+    #[inline(always)]
+    pub fn ties(self, avx: bool) -> bool {
+        let form = self.form();
+        form.intersects(Form::ACCUMULATES) || (form.intersects(Form::TIED) && !(avx && form.intersects(Form::VECTOR)))
+    }
+}
+
+ops! {
+    // Rows that the encoder expands itself
+    /// Starts the block in `rm`.
+    Label [0] PSEUDO;
+    /// `dst = a`, within one kind of register.
+    Copy [0] PSEUDO;
+    /// Stores all of `a` to the slot in `rm`. Only allocators make these.
+    Spill [0] PSEUDO;
+    /// Loads all of `dst` from the slot in `rm`. Only allocators make these.
+    Reload [0] PSEUDO;
+    /// See [`super::Row::constant`].
+    Constant [0] PSEUDO;
+    /// Clears `dst`. For a general register it changes flags.
+    Zero [0] PSEUDO;
+    /// Starts the life of `dst` with no code.
+    Undefined [0] PSEUDO;
+    /// Keeps `a` alive with no code.
+    Keep [0] PSEUDO;
+    /// Goes to the block in `rm` if the condition holds.
+    Jump [0] PSEUDO;
+    /// Lists the blocks that the row before it may have gone to. No code.
+    Edges [0] PSEUDO;
+    /// The call before it may unwind to the block in `rm`. No code.
+    Unwind [0] PSEUDO;
+    /// Calls the register, or the address in memory, in `rm`. A symbol reached directly is itself the callee.
+    Call [0] PSEUDO;
+    /// Leaves the frame, then jumps as `Call` would call. An indirect callee is in a physical register.
+    TailCall [0] PSEUDO | ENDS;
+    Return [0] PSEUDO | ENDS;
+    /// Puts the address of the thread-local variable in `rm` in `rax`, by the general-dynamic call.
+    ThreadAddress [0] PSEUDO;
+    /// Puts the address of the thread-local block that holds the variable in `rm` in `rax`, by the local-dynamic call.
+    ThreadBlock [0] PSEUDO;
+    /// Lowers the stack pointer to `a`, touching every page on the way.
+    ProbeTo [0] PSEUDO;
+    /// `dst = a +` the size of the outgoing arguments, times `imm`.
+    AboveArguments [0] PSEUDO | TIED;
+    /// The blob with the index `imm`.
+    Bytes [0] PSEUDO;
+    // Integer moves
+    Mov [0x8b] SIZED;
+    Store [0x89] SIZED | FROM_A;
+    StoreImm [0xc7 / 0] SIZED | IMM_SIZED;
+    Lea [0x8d] WIDE;
+    Movzx8 [0x0fb6] WIDE | BYTE_RM;
+    Movzx16 [0x0fb7] WIDE;
+    Movsx8 [0x0fbe] WIDE | BYTE_RM;
+    Movsx16 [0x0fbf] WIDE;
+    Movsx32 [0x63] WIDE;
+    Cmov [0x0f40] WIDE | TIED | CONDITIONAL;
+    Set [0x0f90 / 0] BYTE_RM | CONDITIONAL;
+    Bswap [0x0fc8] WIDE | TIED | REGISTER_IN_OPCODE;
+    StoreNonTemporal [0x0fc3] WIDE | FROM_A;
+    // Integer arithmetic: `dst = a op rm`, `rm op= a` (To), and `dst = a op imm` or `rm op= imm` (Imm)
+    Add [0x03] SIZED | TIED | COMMUTES;
+    AddTo [0x01] SIZED | FROM_A;
+    AddImm [0x81 / 0] SIZED | TIED | IMM_SIZED | IMM_SHORT;
+    Or [0x0b] SIZED | TIED | COMMUTES;
+    OrTo [0x09] SIZED | FROM_A;
+    OrImm [0x81 / 1] SIZED | TIED | IMM_SIZED | IMM_SHORT;
+    Adc [0x13] SIZED | TIED | COMMUTES;
+    AdcImm [0x81 / 2] SIZED | TIED | IMM_SIZED | IMM_SHORT;
+    Sbb [0x1b] SIZED | TIED;
+    SbbImm [0x81 / 3] SIZED | TIED | IMM_SIZED | IMM_SHORT;
+    And [0x23] SIZED | TIED | COMMUTES;
+    AndTo [0x21] SIZED | FROM_A;
+    AndImm [0x81 / 4] SIZED | TIED | IMM_SIZED | IMM_SHORT;
+    Sub [0x2b] SIZED | TIED;
+    SubTo [0x29] SIZED | FROM_A;
+    SubImm [0x81 / 5] SIZED | TIED | IMM_SIZED | IMM_SHORT;
+    Xor [0x33] SIZED | TIED | COMMUTES;
+    XorTo [0x31] SIZED | FROM_A;
+    XorImm [0x81 / 6] SIZED | TIED | IMM_SIZED | IMM_SHORT;
+    LockAdd [0x01] SIZED | FROM_A | LOCKED;
+    LockOr [0x09] SIZED | FROM_A | LOCKED;
+    LockAnd [0x21] SIZED | FROM_A | LOCKED;
+    LockSub [0x29] SIZED | FROM_A | LOCKED;
+    LockXor [0x31] SIZED | FROM_A | LOCKED;
+    LockOrImm [0x81 / 1] SIZED | IMM_SIZED | IMM_SHORT | LOCKED;
+    Cmp [0x3b] SIZED | FROM_A;
+    CmpTo [0x39] SIZED | FROM_A;
+    CmpImm [0x81 / 7] SIZED | IMM_SIZED | IMM_SHORT;
+    Test [0x85] SIZED | FROM_A;
+    TestImm [0xf7 / 0] SIZED | IMM_SIZED;
+    BitTest [0x0fa3] WIDE | FROM_A;
+    Not [0xf7 / 2] SIZED | TIED;
+    Neg [0xf7 / 3] SIZED | TIED;
+    Imul [0x0faf] WIDE | TIED | COMMUTES;
+    ImulImm [0x69] WIDE | IMM_SIZED | IMM_SHORT;
+    MulWide [0xf7 / 4] SIZED;
+    ImulWide [0xf7 / 5] SIZED;
+    Div [0xf7 / 6] SIZED;
+    Idiv [0xf7 / 7] SIZED;
+    SignIntoRdx [0x99] WIDE | BARE;
+    RolImm [0xc1 / 0] SIZED | TIED | IMM_BYTE;
+    RolCl [0xd3 / 0] SIZED | TIED;
+    RorImm [0xc1 / 1] SIZED | TIED | IMM_BYTE;
+    RorCl [0xd3 / 1] SIZED | TIED;
+    ShlImm [0xc1 / 4] SIZED | TIED | IMM_BYTE;
+    ShlCl [0xd3 / 4] SIZED | TIED;
+    ShrImm [0xc1 / 5] SIZED | TIED | IMM_BYTE;
+    ShrCl [0xd3 / 5] SIZED | TIED;
+    SarImm [0xc1 / 7] SIZED | TIED | IMM_BYTE;
+    SarCl [0xd3 / 7] SIZED | TIED;
+    ShldImm [0x0fa4] WIDE | TIED | FROM_B | IMM_BYTE;
+    ShldCl [0x0fa5] WIDE | TIED | FROM_B;
+    ShrdImm [0x0fac] WIDE | TIED | FROM_B | IMM_BYTE;
+    ShrdCl [0x0fad] WIDE | TIED | FROM_B;
+    Shlx [0x66_0f38f7] WIDE | VEX_ONLY;
+    Shrx [0xf2_0f38f7] WIDE | VEX_ONLY;
+    Sarx [0xf3_0f38f7] WIDE | VEX_ONLY;
+    Bsf [0x0fbc] WIDE;
+    Bsr [0x0fbd] WIDE;
+    Tzcnt [0xf3_000fbc] WIDE;
+    Lzcnt [0xf3_000fbd] WIDE;
+    Popcnt [0xf3_000fb8] WIDE;
+    // Atomics and the machine
+    Xchg [0x87] SIZED | TIED;
+    Xadd [0x0fc1] SIZED | TIED | LOCKED;
+    Cmpxchg [0x0fb1] SIZED | FROM_A | LOCKED;
+    Cmpxchg16 [0x0fc7 / 1] WIDE | LOCKED;
+    JumpIndirect [0xff / 4] ENDS;
+    JumpUntracked [0x3e_0000ff / 4] ENDS;
+    Ud2 [0x0f0b] BARE;
+    Ud1 [0x67_000fb9 / 0];
+    Int3 [0xcc] BARE;
+    Nop [0x90] BARE;
+    Endbr64 [0xf3_000f1e + 0xfa] BARE;
+    Rdtsc [0x0f31] BARE;
+    PrefetchNta [0x0f18 / 0];
+    PrefetchT0 [0x0f18 / 1];
+    PrefetchT1 [0x0f18 / 2];
+    PrefetchT2 [0x0f18 / 3];
+    Push [0x50] REGISTER_IN_OPCODE;
+    Pop [0x58] REGISTER_IN_OPCODE;
+    Leave [0xc9] BARE;
+    Ret [0xc3] BARE;
+    CallIndirect [0xff / 2];
+    RepMovsb [0xf3_0000a4] BARE;
+    RepStosb [0xf3_0000aa] BARE;
+    // x87
+    Fld32 [0xd9 / 0];
+    Fld64 [0xdd / 0];
+    Fld80 [0xdb / 5];
+    Fstp32 [0xd9 / 3];
+    Fstp64 [0xdd / 3];
+    Fstp80 [0xdb / 7];
+    Fild64 [0xdf / 5];
+    Fistp64 [0xdf / 7];
+    Fisttp64 [0xdd / 1];
+    Fnstcw [0xd9 / 7];
+    Fldcw [0xd9 / 5];
+    Faddp [0xde + 0xc1] BARE;
+    Fsubp [0xde + 0xe9] BARE;
+    Fmulp [0xde + 0xc9] BARE;
+    Fdivp [0xde + 0xf9] BARE;
+    Fchs [0xd9 + 0xe0] BARE;
+    Fabs [0xd9 + 0xe1] BARE;
+    Fsqrt [0xd9 + 0xfa] BARE;
+    Fucomip [0xdf + 0xe9] BARE;
+    Fpop [0xdd + 0xd8] BARE;
+    // Scalar floating point, and moves of vector registers
+    Movss [0xf3_000f10] VECTOR;
+    Storess [0xf3_000f11] VECTOR | FROM_A;
+    Addss [0xf3_000f58] VECTOR | TIED | COMMUTES;
+    Mulss [0xf3_000f59] VECTOR | TIED | COMMUTES;
+    Subss [0xf3_000f5c] VECTOR | TIED;
+    Minss [0xf3_000f5d] VECTOR | TIED;
+    Divss [0xf3_000f5e] VECTOR | TIED;
+    Maxss [0xf3_000f5f] VECTOR | TIED;
+    Sqrtss [0xf3_000f51] VECTOR | TIED;
+    Cmpss [0xf3_000fc2] VECTOR | TIED | IMM_BYTE;
+    Cvtsi2ss [0xf3_000f2a] VECTOR | TIED | WIDE;
+    Cvttss2si [0xf3_000f2c] VECTOR | WIDE;
+    Movsd [0xf2_000f10] VECTOR;
+    Storesd [0xf2_000f11] VECTOR | FROM_A;
+    Addsd [0xf2_000f58] VECTOR | TIED | COMMUTES;
+    Mulsd [0xf2_000f59] VECTOR | TIED | COMMUTES;
+    Subsd [0xf2_000f5c] VECTOR | TIED;
+    Minsd [0xf2_000f5d] VECTOR | TIED;
+    Divsd [0xf2_000f5e] VECTOR | TIED;
+    Maxsd [0xf2_000f5f] VECTOR | TIED;
+    Sqrtsd [0xf2_000f51] VECTOR | TIED;
+    Cmpsd [0xf2_000fc2] VECTOR | TIED | IMM_BYTE;
+    Cvtsi2sd [0xf2_000f2a] VECTOR | TIED | WIDE;
+    Cvttsd2si [0xf2_000f2c] VECTOR | WIDE;
+    Cvtss2sd [0xf3_000f5a] VECTOR | TIED;
+    Cvtsd2ss [0xf2_000f5a] VECTOR | TIED;
+    Ucomiss [0x0f2e] VECTOR | FROM_A;
+    Ucomisd [0x66_000f2e] VECTOR | FROM_A;
+    Roundss [0x66_0f3a0a] VECTOR | TIED | IMM_BYTE;
+    Roundsd [0x66_0f3a0b] VECTOR | TIED | IMM_BYTE;
+    FmaddScalar [0x66_0f38a9] VEX_ONLY | WIDE | ACCUMULATES;
+    Movaps [0x0f28] VECTOR;
+    Movups [0x0f10] VECTOR;
+    Storeups [0x0f11] VECTOR | FROM_A;
+    MovToVector [0x66_000f6e] VECTOR | WIDE;
+    MovFromVector [0x66_000f7e] VECTOR | WIDE | FROM_A;
+    Andps [0x0f54] VECTOR | TIED | COMMUTES;
+    Andnps [0x0f55] VECTOR | TIED;
+    Orps [0x0f56] VECTOR | TIED | COMMUTES;
+    Xorps [0x0f57] VECTOR | TIED | COMMUTES;
+    Pinsrw [0x66_000fc4] VECTOR | TIED | IMM_BYTE;
+    Pextrw [0x66_000fc5] VECTOR | IMM_BYTE;
+    Pshufd [0x66_000f70] VECTOR | IMM_BYTE;
+    Vzeroupper [0x0f77] VEX_ONLY | BARE;
+    Stmxcsr [0x0fae / 3] VECTOR;
+    Ldmxcsr [0x0fae / 2] VECTOR;
+}

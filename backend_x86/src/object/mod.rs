@@ -1,0 +1,5 @@
+//! The object file.
+
+mod piece;
+
+pub use piece::*;

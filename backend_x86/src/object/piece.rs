@@ -1,0 +1,89 @@
+//! What a worker makes of one global: bytes, and what must be patched in them.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use pilaster_ir::{Align, Global, Label, Str};
+
+/// Something that has an address.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Symbol {
+    Global(Global),
+    /// A symbol that no global of the module has the name of.
+    Named(Str),
+    /// A block whose address is taken.
+    Label(Global, Label),
+    /// The start of the referring function's read-only data.
+    OwnData,
+}
+
+/// A field that depends on where a symbol ends up.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Relocation {
+    pub offset: u32,
+    /// One of ELF's `R_X86_64_*`.
+    pub kind: u32,
+    pub symbol: Symbol,
+    pub addend: i64,
+}
+
+/// A field of `size` bytes that holds `plus - minus + addend`.
+#[derive(Clone, Copy, Debug)]
+pub struct Difference {
+    pub offset: u32,
+    pub size: u8,
+    pub plus: Symbol,
+    pub minus: Symbol,
+    pub addend: i64,
+}
+
+#[derive(Clone, Default, Debug)]
+pub struct Contents {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    pub align: Align,
+}
+
+/// A compiled function or a variable's initial value.
+#[derive(Default, Debug)]
+pub struct Piece {
+    /// Empty for a variable that is all zero.
+    pub contents: Contents,
+    pub size: u64,
+    pub differences: Vec<Difference>,
+    pub function: Option<Box<FunctionParts>>,
+}
+
+/// What a function has besides its code.
+#[derive(Default, Debug)]
+pub struct FunctionParts {
+    /// Constants and jump tables.
+    pub data: Contents,
+    /// The offset of each block whose address is taken.
+    pub labels: Vec<(Label, u32)>,
+    /// The call-frame instructions, unless it has no unwind table.
+    pub unwind: Option<Vec<u8>>,
+    /// The personality routine and its table of call sites.
+    pub handler: Option<(Symbol, Contents)>,
+}
+
+impl Symbol {
+    /// The global whose definition this needs.
+    pub fn global(self) -> Option<Global> {
+        match self {
+            Symbol::Global(global) | Symbol::Label(global, _) => Some(global),
+            Symbol::Named(_) | Symbol::OwnData => None,
+        }
+    }
+}
+
+impl Piece {
+    /// Every global that the piece refers to, with repeats.
+    pub fn references(&self) -> impl Iterator<Item = Global> {
+        let handler = self.function.as_ref().and_then(|function| function.handler.as_ref());
+        let relocations =
+            self.contents.relocations.iter().chain(handler.into_iter().flat_map(|handler| &handler.1.relocations));
+        let symbols = relocations.map(|relocation| relocation.symbol);
+        let differences = self.differences.iter().flat_map(|difference| [difference.plus, difference.minus]);
+        symbols.chain(differences).chain(handler.map(|handler| handler.0)).filter_map(Symbol::global)
+    }
+}
