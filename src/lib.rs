@@ -1,1 +1,11 @@
 //! A fast compiler from LLVM IR to x86-64, with no LLVM inside.
+//!
+//! Work is spread over the rayon pool that the calling thread belongs to. Outside any pool, all of it
+//! happens on the calling thread.
+
+mod options;
+mod timings;
+
+pub use options::{CompileOptions, Emit, Level};
+pub use pilaster_ir as ir;
+pub use timings::Timings;

@@ -1,0 +1,79 @@
+//! An input file in memory, and the way from an error in it back to a place that a person can find.
+
+use super::diagnostic::Diagnostic;
+use super::is_standard_stream;
+use memmap2::Mmap;
+use pilaster::ir::read::{self, LazyProgram, ReadOptions};
+use pilaster::ir::{self, Place};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+pub struct Input {
+    /// What diagnostics call it.
+    name: String,
+    contents: Box<dyn AsRef<[u8]>>,
+}
+
+impl Input {
+    pub fn load(path: &Path) -> Result<Self, Diagnostic> {
+        let (name, contents) = if is_standard_stream(path) {
+            ("<stdin>".to_owned(), read_stream(io::stdin().lock()))
+        } else {
+            (path.display().to_string(), map_file(path))
+        };
+        let contents = contents.map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}")))?;
+        Ok(Self { name, contents })
+    }
+
+    /// Reads the module's tables and hands them to `work`. An error of either is placed in this input.
+    pub fn process<T>(
+        &self,
+        options: ReadOptions,
+        work: impl FnOnce(LazyProgram<'_>) -> ir::Result<T>,
+    ) -> Result<T, Diagnostic> {
+        read::open(self.bytes(), options).and_then(work).map_err(|error| self.diagnose(&error, options))
+    }
+
+    fn bytes(&self) -> &[u8] {
+        (*self.contents).as_ref()
+    }
+
+    fn diagnose(&self, error: &ir::Error, options: ReadOptions) -> Diagnostic {
+        let mut diagnostic = Diagnostic::new(error.message()).in_file(&self.name);
+        let Place { mut offset, global, inst } = error.place();
+        // The work consumed the tables. Reading them again costs only those runs that fail.
+        if let Some(global) = global
+            && let Ok(LazyProgram { module, source }) = read::open(self.bytes(), options)
+            // A pass may have added the global, and then the input has no place for it.
+            && module.globals.keys().any(|known| known == global)
+        {
+            offset = offset.or_else(|| source.offset(&module, global, inst));
+            let kind = if module.globals[global].is_function() { "function" } else { "global" };
+            diagnostic = diagnostic.with_note(match module.global_name(global) {
+                [] => format!("in an unnamed {kind}"),
+                name => format!("in {kind} @{}", String::from_utf8_lossy(name)),
+            });
+        }
+        match offset {
+            Some(offset) => diagnostic.at(self.bytes(), offset),
+            None => diagnostic,
+        }
+    }
+}
+
+fn map_file(path: &Path) -> io::Result<Box<dyn AsRef<[u8]>>> {
+    let file = File::open(path)?;
+    if !file.metadata()?.is_file() {
+        return read_stream(file);
+    }
+    // SAFETY: the mapping is read-only, and we replace outputs by renaming, so this process never changes the
+    // file. Like other compilers and linkers, we rely on nobody else rewriting an input during the run.
+    Ok(Box::new(unsafe { Mmap::map(&file) }?))
+}
+
+fn read_stream(mut stream: impl Read) -> io::Result<Box<dyn AsRef<[u8]>>> {
+    let mut bytes = Vec::new();
+    stream.read_to_end(&mut bytes)?;
+    Ok(Box::new(bytes))
+}

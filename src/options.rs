@@ -1,0 +1,54 @@
+//! What a caller may choose about a compilation.
+
+/// Start from [`CompileOptions::default`] and set the fields that should differ.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CompileOptions {
+    pub level: Level,
+    pub emit: Emit,
+    /// Whether to measure each stage and pass into [`Timings`](crate::Timings).
+    pub time_passes: bool,
+}
+
+/// How hard to optimize.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Level {
+    #[default]
+    #[cfg_attr(feature = "cli", value(name = "0"))]
+    O0,
+    #[cfg_attr(feature = "cli", value(name = "1"))]
+    O1,
+    #[cfg_attr(feature = "cli", value(name = "2"))]
+    O2,
+    #[cfg_attr(feature = "cli", value(name = "3"))]
+    O3,
+    #[cfg_attr(feature = "cli", value(name = "s"))]
+    Os,
+}
+
+/// The kind of output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Emit {
+    /// A relocatable ELF object
+    #[default]
+    #[cfg_attr(feature = "cli", value(name = "obj"))]
+    Object,
+    /// Assembly text
+    #[cfg_attr(feature = "cli", value(name = "asm"))]
+    Assembly,
+    /// LLVM text, after the level's passes
+    LlvmIr,
+}
+
+impl Emit {
+    /// The usual extension of a file that holds this output.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Object => "o",
+            Self::Assembly => "s",
+            Self::LlvmIr => "ll",
+        }
+    }
+}

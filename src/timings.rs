@@ -1,0 +1,40 @@
+//! Where a compilation's time went.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+/// The total time of each stage and pass, in the order in which they first ran.
+#[derive(Clone, Debug, Default)]
+pub struct Timings(Vec<(&'static str, Duration)>);
+
+impl Timings {
+    /// Runs `work` and charges its time to `stage`.
+    pub fn measure<T>(&mut self, stage: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        self.add(stage, start.elapsed());
+        result
+    }
+
+    pub fn add(&mut self, stage: &'static str, time: Duration) {
+        match self.0.iter_mut().find(|(name, _)| *name == stage) {
+            Some((_, total)) => *total += time,
+            None => self.0.push((stage, time)),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, Duration)> {
+        self.0.iter().copied()
+    }
+}
+
+impl fmt::Display for Timings {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let total: Duration = self.iter().map(|(_, time)| time).sum();
+        for (stage, time) in self.iter().chain([("total", total)]) {
+            let share = time.div_duration_f64(total.max(Duration::from_nanos(1)));
+            writeln!(out, "{:10.3} ms {:5.1}%  {stage}", time.as_secs_f64() * 1e3, share * 100.0)?;
+        }
+        Ok(())
+    }
+}

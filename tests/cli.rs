@@ -1,0 +1,101 @@
+//! The command line itself: usage, exit statuses, and what happens to files.
+
+use std::fs;
+use std::process::Output;
+use tempfile::TempDir;
+
+/// A directory to run commands in.
+struct Sandbox(TempDir);
+
+impl Sandbox {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        for (name, contents) in files {
+            fs::write(directory.path().join(name), contents).unwrap();
+        }
+        Self(directory)
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        crate::pilaster(self.0.path()).args(arguments.split_whitespace()).output().unwrap()
+    }
+
+    /// The standard output of a command that must succeed.
+    fn output(&self, arguments: &str) -> String {
+        let output = self.run(arguments);
+        assert!(output.status.success(), "{arguments}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The standard error of a command that must exit with `status` and print nothing else.
+    fn errors(&self, status: i32, arguments: &str) -> String {
+        let output = self.run(arguments);
+        assert!(output.status.code() == Some(status) && output.stdout.is_empty(), "{arguments}: {output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
+#[test]
+fn prints_its_version_and_help() {
+    let sandbox = Sandbox::with(&[]);
+    assert_eq!(sandbox.output("--version"), format!("pilaster {}\n", env!("CARGO_PKG_VERSION")));
+    for (subcommand, flag) in [("compile", "--time-passes"), ("opt", "--passes"), ("verify", "--jobs")] {
+        assert!(sandbox.output("--help").contains(subcommand));
+        assert!(sandbox.output(&format!("{subcommand} --help")).contains(flag));
+    }
+}
+
+#[test]
+fn bad_usage_exits_2() {
+    let sandbox = Sandbox::with(&[]);
+    for arguments in
+        ["", "verify", "compile a.ll -O4", "compile a.ll -j0", "compile a.ll --emit exe", "opt a.ll -O2 --passes dce"]
+    {
+        assert!(sandbox.errors(2, arguments).contains("--help"));
+    }
+}
+
+#[test]
+fn every_spelling_gets_as_far_as_the_input() {
+    let sandbox = Sandbox::with(&[]);
+    for arguments in [
+        "compile absent.ll -O0 -j1 --emit obj",
+        "compile absent.ll -O1 -O3 -j 8 --emit asm -o -",
+        "compile -Os --emit llvm-ir --time-passes absent.ll",
+        "opt absent.ll -O 2 -o out.ll",
+        "opt --passes dce,always-inline absent.ll",
+        "-j2 verify absent.ll",
+    ] {
+        assert!(sandbox.errors(1, arguments).starts_with("error: cannot read absent.ll: "));
+    }
+}
+
+#[test]
+fn verify_reports_every_bad_input() {
+    let errors = Sandbox::with(&[("a.ll", "junk"), ("c.ll", "junk")]).errors(1, "verify a.ll b.ll . c.ll");
+    for place in ["--> a.ll", "cannot read b.ll", "cannot read .:", "--> c.ll"] {
+        assert!(errors.contains(place), "{errors}");
+    }
+}
+
+#[test]
+fn a_failure_leaves_the_old_output_and_no_other_file() {
+    let sandbox = Sandbox::with(&[("bad.ll", "junk"), ("bad.o", "old")]);
+    for arguments in ["compile bad.ll", "compile bad.ll -o new.o", "opt bad.ll -o bad.o"] {
+        sandbox.errors(1, arguments);
+        assert_eq!(sandbox.read("bad.o"), "old");
+        assert_eq!(sandbox.0.path().read_dir().unwrap().count(), 2);
+    }
+}
+
+#[test]
+fn the_default_output_is_never_the_input() {
+    let sandbox = Sandbox::with(&[("a.b.ll", "; text"), ("c.o", "; text")]);
+    for arguments in ["compile ./a.b.ll --emit llvm-ir", "compile c.o"] {
+        assert!(sandbox.errors(1, arguments).contains("is the input"));
+    }
+}

@@ -1,0 +1,2 @@
+; pilaster compile --emit llvm-ir
+@unused = global i8 0
