@@ -15,6 +15,7 @@ mod constant;
 mod detail;
 mod entity;
 mod error;
+pub mod eval;
 mod flags;
 mod function;
 mod global;
