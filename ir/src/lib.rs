@@ -28,6 +28,7 @@ pub mod parallel;
 pub mod read;
 mod signature;
 mod types;
+pub mod verify;
 
 pub use attribute::*;
 pub use build::*;

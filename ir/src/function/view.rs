@@ -243,6 +243,18 @@ impl Function {
         Call { callee, site: self.detail(inst), operands }
     }
 
+    /// Whether the call `inst` has the function type `ty`. It need not have that of the function it names.
+    pub fn call_matches(&self, module: &Module, inst: Inst, ty: Type) -> bool {
+        let (call, Some((result, parameters, variadic))) = (self.call(inst), module.types.as_function(ty)) else {
+            return false;
+        };
+        let (arguments, fixed) = (call.arguments(module), module.call_sites[call.site].fixed);
+        let named = arguments.iter().take(fixed.map_or(usize::MAX, |fixed| fixed as usize));
+        result == self.result_type(inst)
+            && variadic == fixed.is_some()
+            && named.map(|&value| self.ty(value)).eq(parameters.iter().copied())
+    }
+
     /// The intrinsic that the row calls, if it calls one.
     #[inline]
     pub fn intrinsic(&self, inst: Inst) -> Option<Intrinsic> {

@@ -1,0 +1,99 @@
+//! Checks structure, types and dominance. Everything after this may rely on them without a check.
+//!
+//! A body takes one sweep over its rows. The sweep notes the phis, the pads and the uses that it cannot
+//! settle at once, and the control-flow graph is built only if there are any.
+//!
+//! As in LLVM, two oddities are valid: in an unreachable block a use may come before its definition,
+//! and a call need not have the type of the function that it names.
+
+mod attributes;
+mod calls;
+mod constants;
+mod dominance;
+mod exceptions;
+mod globals;
+mod intrinsics;
+mod operations;
+mod rows;
+
+pub use globals::module;
+
+use crate::{Def, Error, Function, Global, GlobalKind, Module, Opcode, Program, Result, Type, ensure, error, parallel};
+use alloc::vec::Vec;
+
+/// Verifies function bodies. It remembers what it has checked, so each module needs its own.
+#[derive(Default)]
+pub struct Verifier {
+    constants: constants::Checked,
+    attributes: attributes::Checked,
+    dominance: dominance::Pending,
+    pads: exceptions::Pads,
+    switch_cases: Vec<(bool, i64)>,
+}
+
+/// The function being verified.
+#[derive(Clone, Copy)]
+struct Body<'a> {
+    module: &'a Module,
+    global: Global,
+    function: &'a Function,
+    result: Type,
+}
+
+/// Either all is well, or this is why not.
+type Rule = core::result::Result<(), &'static str>;
+
+#[inline(always)]
+fn require(holds: bool, cause: &'static str) -> Rule {
+    if holds { Ok(()) } else { Err(cause) }
+}
+
+#[cold]
+fn invalid(opcode: Opcode, cause: &str) -> Error {
+    error!("invalid `{}`: {cause}", opcode.name())
+}
+
+/// Verifies a module and all its bodies, in parallel. The first error in module order wins.
+pub fn program(program: &Program) -> Result<()> {
+    module(&program.module)?;
+    let bodies = program.bodies.entries().filter_map(|(global, body)| Some((global, body.as_deref()?)));
+    let verify = |verifier: &mut Verifier, (global, body)| verifier.function(&program.module, global, body);
+    parallel::map(bodies.collect(), Verifier::default, verify).into_iter().collect()
+}
+
+impl Verifier {
+    /// Verifies the body of `global`, in a module that [`module`] has accepted.
+    pub fn function(&mut self, module: &Module, global: Global, function: &Function) -> Result<()> {
+        self.body(module, global, function).map_err(|error| error.in_global(global))
+    }
+
+    fn body(&mut self, module: &Module, global: Global, function: &Function) -> Result<()> {
+        let data = &module.globals[global];
+        let (Some((result, parameters, _)), GlobalKind::Function { personality, .. }) =
+            (module.types.as_function(data.value_type), data.kind)
+        else {
+            return Err(error!("only a function can have a body"));
+        };
+        let arguments = function.arguments().iter().map(|&argument| function.ty(argument));
+        ensure!(arguments.eq(parameters.iter().copied()), "the body's arguments do not match the function's type");
+        ensure!(function.inst_count() > 0, "a function definition needs at least one block");
+        for &(_, block) in function.labels() {
+            ensure!(function.has_rows(block), "`blockaddress` names a block that does not exist");
+            ensure!(block != function.entry(), "`blockaddress` cannot name the entry block");
+        }
+        for (inst, record) in function.debug_records() {
+            ensure!(function.insts().contains(*inst), "a debug record follows the last instruction");
+            for &value in &record.values {
+                if let Def::Constant(constant) = function.def(value) {
+                    self.constants.check(module, constant).map_err(|error| error.at_inst(*inst))?;
+                }
+            }
+        }
+        let body = Body { module, global, function, result };
+        self.dominance.clear();
+        self.pads.clear();
+        self.rows(body)?;
+        self.pads.check(function, personality.is_some())?;
+        self.dominance.check(function)
+    }
+}
