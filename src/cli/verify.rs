@@ -30,6 +30,8 @@ pub fn run(arguments: &Arguments) -> ExitCode {
 }
 
 /// Verifies the module's tables, then decodes and verifies every body.
-pub fn read_all(_: LazyProgram<'_>) -> ir::Result<Program> {
-    ir::bail!("this build has no verifier")
+pub fn read_all(program: LazyProgram<'_>) -> ir::Result<Program> {
+    ir::verify::module(&program.module)?;
+    let bodies = program.decode_all()?;
+    Ok(program.into_program(bodies))
 }

@@ -2,7 +2,7 @@
 
 use super::{Block, Function, Inst, Value};
 use crate::metadata::{Attachments, Location, Metadata};
-use crate::{Column, Entity, Label, Str};
+use crate::{Column, Constant, Entity, Global, GlobalKind, Label, Module, Str};
 use alloc::vec::Vec;
 use smallvec::SmallVec;
 
@@ -16,6 +16,7 @@ pub(super) struct Annotations {
     block_names: Column<Block, Option<Str>>,
     labels: Vec<(Label, Block)>,
     own_attachments: Option<Attachments>,
+    personality: Option<Constant>,
 }
 
 impl Annotations {
@@ -26,6 +27,7 @@ impl Annotations {
             block_names: self.block_names.clone(),
             labels: self.labels.clone(),
             own_attachments: self.own_attachments,
+            personality: self.personality,
             ..Self::default()
         }
     }
@@ -138,6 +140,19 @@ impl Function {
         if attachments != self.own_attachments() {
             self.annotations_mut().own_attachments = Some(attachments);
         }
+    }
+
+    /// The personality of `global`, whose body this is: the declared one, or one that came with an inlined callee.
+    pub fn personality(&self, module: &Module, global: Global) -> Option<Constant> {
+        match module.globals[global].kind {
+            GlobalKind::Function { personality: Some(declared), .. } => Some(declared),
+            _ => self.annotations.as_ref()?.personality,
+        }
+    }
+
+    /// Gives the function a personality while the module's globals are frozen.
+    pub fn adopt_personality(&mut self, personality: Constant) {
+        self.annotations_mut().personality = Some(personality);
     }
 
     /// Every debug record with the row that it stands in front of, in program order.

@@ -9,6 +9,7 @@ pub mod bitcode;
 #[cfg(feature = "text")]
 pub mod text;
 
+use crate::verify::Verifier;
 use crate::{Bodies, Function, Global, Inst, Module, Program, Result, bail, parallel};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -65,19 +66,20 @@ pub fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
 }
 
 impl LazyProgram<'_> {
-    /// Decodes every body, in parallel, and hands each to `check`. The first error in module order wins.
-    pub fn decode_all(&self, check: impl Fn(Global, &Function) -> Result<()> + Sync) -> Result<Bodies> {
-        let state = || (self.source.decoder(&self.module), Function::default());
-        let bodies = parallel::map(Vec::from_iter(self.module.globals.keys()), state, |(decoder, scratch), global| {
-            if !self.module.globals[global].has_body() {
-                return Ok(None);
-            }
-            decoder
-                .decode(global, scratch)
-                .and_then(|()| check(global, scratch))
-                .map_err(|error| error.in_global(global))?;
-            Ok(Some(Box::new(scratch.compact_copy())))
-        });
+    /// Decodes and verifies every body, in parallel. The first error in module order wins.
+    pub fn decode_all(&self) -> Result<Bodies> {
+        let state = || (self.source.decoder(&self.module), Verifier::default(), Function::default());
+        let bodies =
+            parallel::map(Vec::from_iter(self.module.globals.keys()), state, |(decoder, verifier, scratch), global| {
+                if !self.module.globals[global].has_body() {
+                    return Ok(None);
+                }
+                decoder
+                    .decode(global, scratch)
+                    .and_then(|()| verifier.function(&self.module, global, scratch))
+                    .map_err(|error| error.in_global(global))?;
+                Ok(Some(Box::new(scratch.compact_copy())))
+            });
         bodies.into_iter().collect()
     }
 

@@ -47,7 +47,8 @@ fn check_callee(body: Body, inst: Inst, callee: Value, site: &CallSiteData, argu
         }
         _ => {}
     }
-    let passable = |&value: &Value| function.ty(value) != Type::TOKEN && operations::is_value(types, function.ty(value));
+    let passable =
+        |&value: &Value| function.ty(value) != Type::TOKEN && operations::is_value(types, function.ty(value));
     require(result != Type::TOKEN && arguments.iter().all(passable), "only an intrinsic takes metadata or tokens")
 }
 
@@ -96,7 +97,8 @@ fn check_must_tail(body: Body, inst: Inst, site: &CallSiteData, arguments: &[Val
     require(returns, "a `ret` of its result must follow it")?;
     require(function.result_type(inst) == body.result, "the result type differs from the caller's")?;
     let caller = &module.globals[global];
-    let same_convention = matches!(caller.kind, GlobalKind::Function { convention, .. } if convention == site.convention);
+    let same_convention =
+        matches!(caller.kind, GlobalKind::Function { convention, .. } if convention == site.convention);
     require(same_convention, "the calling convention differs from the caller's")?;
     let is_intrinsic = function.intrinsic(inst).is_some();
     if is_intrinsic || site.convention == Convention::TAIL || site.convention == SWIFT_TAIL {

@@ -52,7 +52,9 @@ fn check_own(module: &Module, constant: Constant) -> Result<()> {
             };
             types.element_count(ty) == Some(elements.len() as u64) && (0..).zip(elements).all(fits)
         }
-        ConstantKind::Splat(lane) => types.as_vector(ty).is_some_and(|(element, _)| element == module.constants[*lane].ty),
+        ConstantKind::Splat(lane) => {
+            types.as_vector(ty).is_some_and(|(element, _)| element == module.constants[*lane].ty)
+        }
         ConstantKind::Expression(expression) => {
             let Expression { opcode, flags, detail, ref operands, .. } = **expression;
             let is_pure = opcode.effects().without(Effects::COMMUTES | Effects::TRAPS) == Effects::NONE;

@@ -58,8 +58,12 @@ impl Pads {
                 let is_none = function.def(parent) == Def::Zero && function.ty(parent) == Type::TOKEN;
                 require(is_none || matches!(made_by(parent), Some(CatchPad | CleanupPad)), "the parent must be a pad")
             }
-            (CatchPad, &[parent, ..]) => require(made_by(parent) == Some(CatchSwitch), "the parent must be a `catchswitch`"),
-            (CatchRet, &[pad]) => require(made_by(pad) == Some(CatchPad) && targets.len() == 1, "it must leave a `catchpad`"),
+            (CatchPad, &[parent, ..]) => {
+                require(made_by(parent) == Some(CatchSwitch), "the parent must be a `catchswitch`")
+            }
+            (CatchRet, &[pad]) => {
+                require(made_by(pad) == Some(CatchPad) && targets.len() == 1, "it must leave a `catchpad`")
+            }
             (CleanupRet, &[pad]) => {
                 require(made_by(pad) == Some(CleanupPad) && targets.len() <= 1, "it must leave a `cleanuppad`")
             }

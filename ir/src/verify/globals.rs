@@ -16,8 +16,12 @@ pub fn module(module: &Module) -> Result<()> {
             check_linkage(data)?;
             match data.kind {
                 GlobalKind::Function { .. } => check_function(module, global, &mut attributes),
-                GlobalKind::Variable { initializer, constant, .. } => check_variable(module, data, initializer, constant),
-                GlobalKind::Alias { target } | GlobalKind::IFunc { resolver: target } => check_target(module, data, target),
+                GlobalKind::Variable { initializer, constant, .. } => {
+                    check_variable(module, data, initializer, constant)
+                }
+                GlobalKind::Alias { target } | GlobalKind::IFunc { resolver: target } => {
+                    check_target(module, data, target)
+                }
             }
         };
         check().map_err(|error| error.in_global(global))?;

@@ -45,14 +45,16 @@ pub(super) fn check(body: Body, inst: Inst, intrinsic: Intrinsic, arguments: &[V
             let fits = types.is_pointer(lane(0)) && types.bits(lane(0)) == types.bits(lane(1));
             same_lanes().and(require(fits, "it takes a pointer and a mask of the same width"))
         }
-        SMulFix | SMulFixSat | SDivFix | SDivFixSat => require(number(2) < types.bits(lane(0)), "the scale is too large"),
+        SMulFix | SMulFixSat | SDivFix | SDivFixSat => {
+            require(number(2) < types.bits(lane(0)), "the scale is too large")
+        }
         UMulFix | UMulFixSat | UDivFix | UDivFixSat => {
             require(number(2) <= types.bits(lane(0)), "the scale is too large")
         }
         IsFpClass => require(number(1) < 1 << 10, "the mask has an unknown class"),
         Prefetch => require(number(1) < 2 && number(2) < 4 && number(3) < 2, "a constant is out of range"),
-        ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMax | ReduceSMin | ReduceUMax | ReduceUMin
-        | StepVector => require(lane(0).is_int(), "the lanes must be integers"),
+        ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMax | ReduceSMin | ReduceUMax
+        | ReduceUMin | StepVector => require(lane(0).is_int(), "the lanes must be integers"),
         ReduceFAdd | ReduceFMul | ReduceFMax | ReduceFMin | ReduceFMaximum | ReduceFMinimum => {
             require(lane(0).is_float(), "the lanes must be floating-point numbers")
         }

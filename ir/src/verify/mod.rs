@@ -18,7 +18,7 @@ mod rows;
 
 pub use globals::module;
 
-use crate::{Def, Error, Function, Global, GlobalKind, Module, Opcode, Program, Result, Type, ensure, error, parallel};
+use crate::{Def, Error, Function, Global, Module, Opcode, Program, Result, Type, ensure, error, parallel};
 use alloc::vec::Vec;
 
 /// Verifies function bodies. It remembers what it has checked, so each module needs its own.
@@ -68,10 +68,7 @@ impl Verifier {
     }
 
     fn body(&mut self, module: &Module, global: Global, function: &Function) -> Result<()> {
-        let data = &module.globals[global];
-        let (Some((result, parameters, _)), GlobalKind::Function { personality, .. }) =
-            (module.types.as_function(data.value_type), data.kind)
-        else {
+        let Some((result, parameters, _)) = module.types.as_function(module.globals[global].value_type) else {
             return Err(error!("only a function can have a body"));
         };
         let arguments = function.arguments().iter().map(|&argument| function.ty(argument));
@@ -93,7 +90,7 @@ impl Verifier {
         self.dominance.clear();
         self.pads.clear();
         self.rows(body)?;
-        self.pads.check(function, personality.is_some())?;
+        self.pads.check(function, function.personality(module, global).is_some())?;
         self.dominance.check(function)
     }
 }

@@ -118,7 +118,8 @@ pub(super) fn check<O: Operands>(
             same(left, right).and(mask_for(left))
         }
         (Select, &[condition, then, otherwise]) => {
-            let by_lane = || types.scalar(ty(condition)) == Type::I1 && lanes(types, ty(condition)) == lanes(types, result);
+            let by_lane =
+                || types.scalar(ty(condition)) == Type::I1 && lanes(types, ty(condition)) == lanes(types, result);
             require(ty(condition) == Type::I1 || by_lane(), "the condition must be `i1`, or one `i1` for each lane")?;
             require(is_value(types, result) && result != Type::TOKEN, "it cannot have this type")?;
             same(then, otherwise).and(yields(ty(then)))
@@ -145,7 +146,10 @@ pub(super) fn check<O: Operands>(
         }
         (ExtractValue, &[aggregate]) => yields(member_type(module, ty(aggregate), detail.into())?),
         (InsertValue, &[aggregate, element]) => {
-            require(member_type(module, ty(aggregate), detail.into())? == ty(element), "the element has the wrong type")?;
+            require(
+                member_type(module, ty(aggregate), detail.into())? == ty(element),
+                "the element has the wrong type",
+            )?;
             yields(ty(aggregate))
         }
         (_, &[value]) if opcode.shape() == Shape::Cast => {
