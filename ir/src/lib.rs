@@ -25,8 +25,11 @@ pub mod metadata;
 mod module;
 mod opcode;
 pub mod parallel;
+pub mod print;
 pub mod read;
 mod signature;
+#[cfg(any(feature = "text", feature = "printer"))]
+mod spelling;
 mod types;
 pub mod verify;
 

@@ -7,7 +7,7 @@
 #[cfg(feature = "bitcode")]
 pub mod bitcode;
 #[cfg(feature = "text")]
-pub mod text;
+mod text;
 
 use crate::verify::Verifier;
 use crate::{Bodies, Function, Global, Inst, Module, Program, Result, bail, parallel};
@@ -57,11 +57,13 @@ pub struct LazyProgram<'a> {
 
 /// Reads the tables of a module in bitcode or text, whichever `input` holds.
 pub fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
-    let _ = options;
     if input.starts_with(b"BC\xc0\xde") || input.starts_with(b"\xde\xc0\x17\x0b") {
         bail!("this build has no bitcode reader")
     }
 
+    #[cfg(feature = "text")]
+    return text::open(input, options);
+    #[cfg(not(feature = "text"))]
     bail!("this build has no text reader")
 }
 

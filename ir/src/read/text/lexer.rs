@@ -355,6 +355,19 @@ impl<'a> Lexer<'a> {
         str::from_utf8(&self.rest()[ahead..][..len]).ok()?.parse().ok()
     }
 
+    /// Consumes `i` and a width.
+    #[inline(always)]
+    pub fn integer_type(&mut self) -> Option<u64> {
+        if self.peek() != b'i' {
+            return None;
+        }
+        let (bits, len) = self.digits(1);
+        (len > 0 && !self.has_class(1 + len, WORD)).then(|| {
+            self.advance(1 + len);
+            bits.unwrap_or(u64::MAX)
+        })
+    }
+
     /// Consumes a decimal integer that fits 64 bits before its sign.
     #[inline(always)]
     pub fn decimal(&mut self) -> Option<i128> {

@@ -1,3 +1,125 @@
 //! The reader of LLVM's text.
+//!
+//! Opening a module takes two passes. The outline finds and names every top-level item while it skips over
+//! brackets, so that anything may refer to what comes later. Then types, attribute groups and globals are
+//! parsed, in that order. A body is parsed when it is asked for, straight into columns.
 
-pub mod lexer;
+/// Returns a formatted error at a byte offset unless the condition holds.
+macro_rules! ensure_at {
+    ($condition:expr, $offset:expr, $($format:tt)*) => {
+        if !$condition {
+            return Err($crate::error!($($format)*).at_offset($offset));
+        }
+    };
+}
+
+mod attribute;
+mod body;
+mod constant;
+mod global;
+mod lexer;
+mod literal;
+mod metadata;
+mod outline;
+mod parser;
+mod types;
+
+use super::{BodyDecoder, BodySource, LazyProgram, ReadOptions};
+use crate::{Column, Entity, Error, Function, Global, Inst, Module, Result, bail};
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use body::BodyScratch;
+use global::Extent;
+use lexer::Lexer;
+use outline::Outline;
+use parser::{Parser, Symbols};
+
+/// A typical instruction's length in text.
+const BYTES_PER_INSTRUCTION: usize = 50;
+
+/// Reads everything but the bodies.
+pub(super) fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
+    refuse_other_formats(input)?;
+    let start = input.len() - input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input).len();
+    let lexer = Lexer::new(input, start);
+    let mut module = Module::default();
+    let Outline { mut symbols, types, attribute_groups, globals } = outline::read(lexer, &mut module)?;
+    types::define_all(&module, &mut symbols, options, &types)?;
+    attribute::define_groups(&module, &mut symbols, options, &attribute_groups)?;
+    let extents = global::define_all(&mut module, &symbols, options, &globals)?;
+    metadata::read_tables(&mut module, &symbols, options)?;
+    Ok(LazyProgram { module, source: Box::new(Text { symbols, extents, options }) })
+}
+
+/// Names the files that are often given by mistake.
+fn refuse_other_formats(input: &[u8]) -> Result<()> {
+    match input {
+        [0x7f, b'E', b'L', b'F', ..] => bail!("this is an ELF file, not LLVM IR"),
+        [b'!', b'<', b'a', b'r', b'c', b'h', b'>', ..] => bail!("this is an archive, not LLVM IR"),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=0x7f, 0, 1..=0x7f, 0, ..] => {
+            bail!("this is UTF-16 text; save the file as UTF-8")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The bodies of a module, still in text.
+struct Text<'a> {
+    symbols: Symbols<'a>,
+    extents: Column<Global, Extent>,
+    options: ReadOptions,
+}
+
+impl Text<'_> {
+    fn new_decoder<'a>(&'a self, module: &'a Module) -> Decoder<'a> {
+        let parser = Parser::new(module, &self.symbols, self.options, self.symbols.text);
+        Decoder { extents: &self.extents, parser, scratch: BodyScratch::default() }
+    }
+}
+
+impl BodySource for Text<'_> {
+    fn weight(&self, global: Global) -> usize {
+        self.extents.get(global).map_or(0, |extent| (extent.end - extent.start) / BYTES_PER_INSTRUCTION)
+    }
+
+    fn decoder<'a>(&'a self, module: &'a Module) -> Box<dyn BodyDecoder + Send + 'a> {
+        Box::new(self.new_decoder(module))
+    }
+
+    fn offset(&self, module: &Module, global: Global, inst: Option<Inst>) -> Option<usize> {
+        let of_row = |inst: Inst| {
+            let mut decoder = self.new_decoder(module);
+            decoder.scratch.row_offsets = Some(Vec::new());
+            decoder.decode(global, &mut Function::default()).ok()?;
+            decoder.scratch.row_offsets?.get(inst.index()).copied()
+        };
+        inst.and_then(of_row).or_else(|| Some(self.extents.get(global)?.start))
+    }
+}
+
+struct Decoder<'a> {
+    extents: &'a Column<Global, Extent>,
+    parser: Parser<'a>,
+    scratch: BodyScratch<'a>,
+}
+
+impl BodyDecoder for Decoder<'_> {
+    fn decode(&mut self, global: Global, function: &mut Function) -> Result<()> {
+        let Some(extent) = self.extents.get(global).filter(|_| self.parser.module.globals[global].has_body()) else {
+            bail!("the function has no body")
+        };
+        body::read(&mut self.parser, &mut self.scratch, global, extent, function)
+    }
+}
+
+/// Gives an error the offset of the text that caused it.
+trait AtOffset {
+    fn at(self, offset: usize) -> Self;
+}
+
+impl<T> AtOffset for Result<T> {
+    #[inline]
+    fn at(self, offset: usize) -> Self {
+        self.map_err(|error: Error| error.at_offset(offset))
+    }
+}
