@@ -38,6 +38,21 @@ impl Def {
             _ => Def::Constant(constant),
         }
     }
+
+    /// The module-level constant of type `ty` that this stands for, if it is one.
+    pub fn as_constant(self, module: &Module, ty: Type) -> Option<Constant> {
+        let kind = match self {
+            Def::Inst(_) | Def::Argument(_) | Def::Unset => return None,
+            Def::Constant(constant) => return Some(constant),
+            Def::Int(value) => ConstantKind::Int(value),
+            Def::Global(global) => ConstantKind::Global(global),
+            Def::Intrinsic(intrinsic) => ConstantKind::Intrinsic(intrinsic),
+            Def::Zero => ConstantKind::Zero,
+            Def::Undef => ConstantKind::Undef,
+            Def::Poison => ConstantKind::Poison,
+        };
+        Some(module.constant(ty, kind))
+    }
 }
 
 /// The most rows that a function may have: what a packed definition can name.
@@ -211,17 +226,7 @@ impl Function {
 
     /// `value` as a module-level constant, if it is one.
     pub fn as_constant(&self, module: &Module, value: Value) -> Option<Constant> {
-        let kind = match self.def(value) {
-            Def::Inst(_) | Def::Argument(_) | Def::Unset => return None,
-            Def::Constant(constant) => return Some(constant),
-            Def::Int(value) => ConstantKind::Int(value),
-            Def::Global(global) => ConstantKind::Global(global),
-            Def::Intrinsic(intrinsic) => ConstantKind::Intrinsic(intrinsic),
-            Def::Zero => ConstantKind::Zero,
-            Def::Undef => ConstantKind::Undef,
-            Def::Poison => ConstantKind::Poison,
-        };
-        Some(module.constant(self.ty(value), kind))
+        self.def(value).as_constant(module, self.ty(value))
     }
 
     /// A value that a row will define later.

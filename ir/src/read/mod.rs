@@ -5,9 +5,11 @@
 //! ends in one terminator. Types and dominance are the verifier's job.
 
 #[cfg(feature = "bitcode")]
-pub mod bitcode;
+mod bitcode;
 #[cfg(feature = "text")]
 mod text;
+#[cfg(any(feature = "bitcode", feature = "text"))]
+pub mod upgrade;
 
 use crate::verify::Verifier;
 use crate::{Bodies, Function, Global, Inst, Module, Program, Result, bail, parallel};
@@ -58,6 +60,9 @@ pub struct LazyProgram<'a> {
 /// Reads the tables of a module in bitcode or text, whichever `input` holds.
 pub fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
     if input.starts_with(b"BC\xc0\xde") || input.starts_with(b"\xde\xc0\x17\x0b") {
+        #[cfg(feature = "bitcode")]
+        return bitcode::open(input, options);
+        #[cfg(not(feature = "bitcode"))]
         bail!("this build has no bitcode reader")
     }
 

@@ -1,3 +1,76 @@
 //! The bitcode reader.
+//!
+//! [`open`] reads the module's tables and notes where each body is. `body` decodes one when it is asked for.
 
-pub mod stream;
+mod attributes;
+mod body;
+mod codes;
+mod constants;
+mod container;
+mod fields;
+mod globals;
+mod labels;
+mod module;
+mod operators;
+mod stream;
+mod types;
+
+use super::{BodyDecoder, BodySource, LazyProgram, ReadOptions};
+use crate::{AttributeList, Column, Global, Module, Result, Str, SyncScope};
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use stream::{Span, Stream};
+
+/// What an instruction takes up in typical bitcode, with its share of constants and attachments.
+const BITS_PER_INSTRUCTION: usize = 56;
+
+pub(super) fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
+    let container = container::Container::open(input)?;
+    let mut module = Module::default();
+    let mut tables = Tables {
+        stream: Stream::new(container.bytes),
+        options,
+        version: container.version,
+        types: types::TypeTable::default(),
+        attributes: alloc::vec![AttributeList::EMPTY],
+        constants: constants::ConstantTable::default(),
+        bundle_tags: Vec::new(),
+        sync_scopes: alloc::vec![SyncScope::SINGLE_THREAD, SyncScope::SYSTEM],
+        metadata_blocks: Vec::new(),
+        bodies: Column::new(),
+        has_outdated_calls: false,
+        foreign_labels: spin::Once::new(),
+    };
+    module::read(&mut module, &mut tables, &container).map_err(|error| container.explain(error))?;
+    module.settle();
+    Ok(LazyProgram { module, source: Box::new(tables) })
+}
+
+/// What the numbers in a body's records stand for.
+struct Tables<'a> {
+    stream: Stream<'a>,
+    options: ReadOptions,
+    /// The major version of LLVM, if that is what wrote the file.
+    version: Option<u32>,
+    types: types::TypeTable,
+    attributes: Vec<AttributeList>,
+    /// The globals, and then the module's constants.
+    constants: constants::ConstantTable,
+    bundle_tags: Vec<Str>,
+    sync_scopes: Vec<SyncScope>,
+    /// The module's blocks of metadata and of metadata kinds.
+    metadata_blocks: Vec<Span>,
+    bodies: Column<Global, Option<Span>>,
+    has_outdated_calls: bool,
+    foreign_labels: spin::Once<Result<labels::Labels>>,
+}
+
+impl BodySource for Tables<'_> {
+    fn weight(&self, global: Global) -> usize {
+        self.bodies.get(global).copied().flatten().map_or(0, |span| (span.end - span.start) / BITS_PER_INSTRUCTION)
+    }
+
+    fn decoder<'a>(&'a self, module: &'a Module) -> Box<dyn BodyDecoder + Send + 'a> {
+        Box::new(body::Decoder::new(self, module))
+    }
+}

@@ -1,0 +1,169 @@
+//! `call`, `invoke` and `callbr`, and the operand bundles whose records come before them.
+
+use super::Body;
+use crate::read::bitcode::fields::{Fields, invalid, look_up};
+use crate::read::bitcode::operators;
+use crate::*;
+use alloc::vec::Vec;
+
+// The bits of the field that has a call's convention above the first of them.
+const TAIL: u64 = 1 << 0;
+const MUST_TAIL: u64 = 1 << 14;
+const EXPLICIT_TYPE: u64 = 1 << 15;
+const NO_TAIL: u64 = 1 << 16;
+const HAS_FLAGS: u64 = 1 << 17;
+/// An `invoke` has its convention in the lowest bits, and this above it.
+const INVOKE_EXPLICIT_TYPE: u64 = 1 << 13;
+/// In a bundle, this comes before an operand that is metadata.
+const METADATA_OPERAND: u64 = 1 << 31;
+
+#[derive(Default)]
+pub struct Calls {
+    /// The sites without bundles that this decoder has seen, by their fields. It saves taking the module's lock.
+    sites: HashMap<SiteFields, CallSite>,
+    bundles: Vec<Bundle>,
+    bundle_operands: Vec<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct SiteFields {
+    attributes: u64,
+    markers: u32,
+    fixed: Option<u32>,
+}
+
+impl Calls {
+    pub fn restart(&mut self) {
+        self.bundles.clear();
+        self.bundle_operands.clear();
+    }
+}
+
+impl Body<'_> {
+    pub(super) fn bundle(&mut self, mut fields: Fields<'_>) -> Result<()> {
+        let (tag, mut len) = (look_up(&self.tables.bundle_tags, fields.take()?, "bundle tag")?, 0);
+        while let Some(&first) = fields.0.first() {
+            let operand = match first {
+                METADATA_OPERAND => {
+                    let [_, distance] = fields.array()?;
+                    self.metadata_argument(self.id_at(distance))?.ok_or_else(|| invalid("metadata in a bundle"))?
+                }
+                _ => self.typed_operand(&mut fields)?,
+            };
+            self.scratch.calls.bundle_operands.push(operand);
+            len += 1;
+        }
+        self.scratch.calls.bundles.push(Bundle { tag, len });
+        Ok(())
+    }
+
+    pub(super) fn call(&mut self, mut fields: Fields<'_>) -> Result<()> {
+        let [attributes, markers] = fields.array()?;
+        let flags = if markers & HAS_FLAGS != 0 { fields.take()? } else { 0 };
+        self.start_gathering();
+        self.finish_call(Opcode::Call, attributes, markers, flags, fields)
+    }
+
+    pub(super) fn invoke(&mut self, mut fields: Fields<'_>) -> Result<()> {
+        let [attributes, convention] = fields.array()?;
+        self.start_gathering();
+        self.gather_targets(fields.slice(2)?)?;
+        let explicit = if convention & INVOKE_EXPLICIT_TYPE != 0 { EXPLICIT_TYPE } else { 0 };
+        let markers = (convention & u64::from(Convention::MAX)) << 1 | explicit;
+        self.finish_call(Opcode::Invoke, attributes, markers, 0, fields)
+    }
+
+    pub(super) fn call_branch(&mut self, mut fields: Fields<'_>) -> Result<()> {
+        let [attributes, markers] = fields.array()?;
+        self.start_gathering();
+        self.gather_targets(fields.slice(1)?)?;
+        self.gather_targets(fields.counted()?)?;
+        self.finish_call(Opcode::CallBr, attributes, markers & !(TAIL | MUST_TAIL | NO_TAIL), 0, fields)
+    }
+
+    /// Reads the function type, the callee and the arguments, with which all three records end.
+    fn finish_call(
+        &mut self,
+        opcode: Opcode,
+        attributes: u64,
+        markers: u64,
+        flags: u64,
+        mut fields: Fields,
+    ) -> Result<()> {
+        ensure!(markers & EXPLICIT_TYPE != 0, "a call does not give its function type");
+        let signature = self.module.types.as_function(self.tables.types.get(fields.take()?)?);
+        let (result, parameters, variadic) = signature.ok_or_else(|| invalid("function type in a call"))?;
+        let is_droppable = opcode == Opcode::Call && result == Type::VOID;
+        if is_droppable
+            && parameters.first() == Some(&Type::METADATA)
+            && let Some(name) = self.debug_intrinsic(fields)
+        {
+            fields.take()?;
+            self.debug_call(name, fields)?;
+            self.drop_call();
+            return Ok(());
+        }
+        let callee = self.typed_operand(&mut fields)?;
+        for &ty in parameters {
+            let argument = match ty {
+                Type::LABEL => bail!("a label as an argument is not supported"),
+                Type::METADATA => match self.metadata_argument(self.id_at(fields.take()?))? {
+                    Some(argument) => argument,
+                    None => {
+                        ensure!(is_droppable, "a call needs metadata that was not read");
+                        self.drop_call();
+                        return Ok(());
+                    }
+                },
+                _ => self.operand(&mut fields, ty)?,
+            };
+            self.scratch.operands.push(argument);
+        }
+        ensure!(variadic || fields.is_empty(), "a call has too many arguments");
+        self.gather_rest(fields)?;
+        let fixed = variadic.then_some(parameters.len() as u32);
+        let site = self.site(SiteFields { attributes, markers: markers as u32, fixed })?;
+        self.scratch.operands.push(callee);
+        self.append_gathered(operators::flagged(opcode, flags, result).with_detail(site))
+    }
+
+    /// The name of the callee that comes next, if it is one of `llvm.dbg.*`.
+    fn debug_intrinsic(&self, mut fields: Fields<'_>) -> Option<Str> {
+        let Def::Constant(callee) = self.tables.constants.slot(self.id_at(fields.optional()?))?.def else {
+            return None;
+        };
+        let ConstantKind::Symbol(name) = self.module.constants[callee].kind else { return None };
+        Some(name)
+    }
+
+    fn drop_call(&mut self) {
+        self.scratch.calls.restart();
+        self.drop_instruction();
+    }
+
+    /// The site of the call that is being read. Gathers the operands of its bundles.
+    #[inline]
+    fn site(&mut self, fields: SiteFields) -> Result<CallSite> {
+        let calls = &mut self.scratch.calls;
+        if calls.bundles.is_empty()
+            && let Some(&site) = calls.sites.get(&fields)
+        {
+            return Ok(site);
+        }
+        let markers = u64::from(fields.markers);
+        let tails = [(NO_TAIL, Tail::Never), (MUST_TAIL, Tail::Must), (TAIL, Tail::Tail)];
+        let site = self.module.call_sites.intern(CallSiteData {
+            attributes: look_up(&self.tables.attributes, fields.attributes, "attribute list")?,
+            convention: Convention((markers >> 1) as u16 & Convention::MAX),
+            tail: tails.into_iter().find(|&(bit, _)| markers & bit != 0).map_or(Tail::None, |(_, tail)| tail),
+            fixed: fields.fixed,
+            bundles: calls.bundles[..].into(),
+        });
+        if calls.bundles.is_empty() {
+            calls.sites.insert(fields, site);
+        }
+        self.scratch.operands.extend_from_slice(&calls.bundle_operands);
+        calls.restart();
+        Ok(site)
+    }
+}

@@ -1,0 +1,140 @@
+//! Value numbers: the module's constants come first, then arguments, the body's constants, and results.
+//!
+//! Most operands are written as the distance back from the next number. One that lies ahead is followed by
+//! its type, unless the instruction implies that.
+
+use super::Body;
+use crate::read::bitcode::fields::{Fields, invalid};
+use crate::read::bitcode::stream::{Record, Span};
+use crate::*;
+use alloc::vec::Vec;
+
+/// The value that each number stands for. A constant gets one when it is first used.
+#[derive(Default)]
+pub struct ValueIds {
+    /// Longer than `next` while an operand has named a value that is yet to be defined.
+    values: Vec<Option<Value>>,
+    next: usize,
+    /// The numbers of the module's constants that this body has used.
+    borrowed: Vec<usize>,
+}
+
+impl ValueIds {
+    /// Forgets the last body. The module has `shared` numbers.
+    pub fn restart(&mut self, shared: usize) {
+        self.borrowed.drain(..).for_each(|id| self.values[id] = None);
+        self.values.resize(shared, None);
+        self.next = shared;
+    }
+
+    /// Takes the next number, which nothing has named ahead of time.
+    #[inline(always)]
+    pub fn push(&mut self, value: Option<Value>) {
+        self.values.push(value);
+        self.next += 1;
+    }
+
+    #[inline(always)]
+    pub fn get(&self, id: usize) -> Option<Value> {
+        *self.values.get(id)?
+    }
+
+    /// Whether every value that has been named is defined.
+    #[inline(always)]
+    pub fn is_complete(&self) -> bool {
+        self.values.len() == self.next
+    }
+}
+
+impl Body<'_> {
+    pub(super) fn constants(&mut self, span: Span, record: &mut Record) -> Result<()> {
+        let (tables, ids, constants) = (self.tables, &mut self.scratch.ids, &mut self.scratch.constants);
+        ensure!(ids.is_complete() && constants.end() == 0, "a body's constants are out of place");
+        constants.restart(ids.next);
+        constants.read(self.module, &tables.types, Some(&tables.constants), tables.stream.enter(span), record)?;
+        ids.next = constants.end();
+        ids.values.resize(ids.next, None);
+        Ok(())
+    }
+
+    /// The number that the next result gets.
+    #[inline(always)]
+    pub(super) fn next_id(&self) -> usize {
+        self.scratch.ids.next
+    }
+
+    /// The value that the next row defines.
+    #[inline(always)]
+    pub(super) fn define(&mut self, ty: Type) -> Result<Value> {
+        let ids = &mut self.scratch.ids;
+        if ids.is_complete() {
+            let value = self.function.add_value(ty);
+            ids.push(Some(value));
+            return Ok(value);
+        }
+        let value = *ids.values[ids.next].get_or_insert_with(|| self.function.add_value(ty));
+        ids.next += 1;
+        ensure!(self.function.ty(value) == ty, "a value was used with another type than it is defined with");
+        Ok(value)
+    }
+
+    /// The value with the number `id`. It gets the type `ty` if it is yet to be defined.
+    #[inline(always)]
+    pub(super) fn absolute(&mut self, id: u64, ty: Type) -> Result<Value> {
+        match self.scratch.ids.get(id as usize) {
+            Some(value) => Ok(value),
+            None => self.first_use(id as usize, ty),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn id_at(&self, distance: u64) -> u64 {
+        (self.next_id() as u32).wrapping_sub(distance as u32).into()
+    }
+
+    /// An operand whose type the instruction implies.
+    #[inline(always)]
+    pub(super) fn operand(&mut self, fields: &mut Fields<'_>, ty: Type) -> Result<Value> {
+        self.absolute(self.id_at(fields.take()?), ty)
+    }
+
+    /// An operand that carries its type if it needs one.
+    #[inline(always)]
+    pub(super) fn typed_operand(&mut self, fields: &mut Fields<'_>) -> Result<Value> {
+        let id = self.id_at(fields.take()?);
+        let ty = if id < self.next_id() as u64 { Type::VOID } else { self.tables.types.of_value(fields.take()?)? };
+        self.absolute(id, ty)
+    }
+
+    /// Gathers typed operands up to the end of the record.
+    #[inline(always)]
+    pub(super) fn gather_rest(&mut self, mut fields: Fields<'_>) -> Result<()> {
+        while !fields.is_empty() {
+            let operand = self.typed_operand(&mut fields)?;
+            self.scratch.operands.push(operand);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn target(&self, id: u64) -> Result<Block> {
+        if id < self.function.block_count() as u64 { Ok(Block::at(id as u32)) } else { Err(invalid("block number")) }
+    }
+
+    #[inline(never)]
+    fn first_use(&mut self, id: usize, ty: Type) -> Result<Value> {
+        let ids = &mut self.scratch.ids;
+        let value = if let Some(slot) = self.scratch.constants.slot(id as u64) {
+            self.function.intern(slot.ty, slot.def)
+        } else if let Some(slot) = self.tables.constants.slot(id as u64) {
+            ids.borrowed.push(id);
+            self.function.intern(slot.ty, slot.def)
+        } else {
+            ensure!(id.wrapping_sub(ids.next) < self.capacity, "an operand names a value that is never defined");
+            ids.values.resize(ids.values.len().max(id + 1), None);
+            self.function.add_value(ty)
+        };
+        ids.values[id] = Some(value);
+        Ok(value)
+    }
+}
