@@ -156,6 +156,18 @@ impl<K: Entity, V> Column<K, V> {
         self.cells.resize(len, value);
     }
 
+    /// The cell of `key`, after adding copies of `fill` if the column ends before it.
+    #[inline]
+    pub fn grown_to(&mut self, key: K, fill: V) -> &mut V
+    where
+        V: Clone,
+    {
+        if self.cells.len() <= key.index() {
+            self.cells.resize(key.index() + 1, fill);
+        }
+        &mut self.cells[key.index()]
+    }
+
     #[inline(always)]
     pub fn push(&mut self, value: V) -> K {
         let key = self.next_key();
@@ -229,6 +241,12 @@ impl<K, V> From<Vec<V>> for Column<K, V> {
 impl<K, V> FromIterator<V> for Column<K, V> {
     fn from_iter<I: IntoIterator<Item = V>>(cells: I) -> Self {
         Vec::from_iter(cells).into()
+    }
+}
+
+impl<K, V> Extend<V> for Column<K, V> {
+    fn extend<I: IntoIterator<Item = V>>(&mut self, cells: I) {
+        self.cells.extend(cells);
     }
 }
 

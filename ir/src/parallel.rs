@@ -4,6 +4,9 @@ use alloc::vec::Vec;
 #[cfg(feature = "threads")]
 use rayon::prelude::*;
 
+/// The fewest rows for which a sweep over one function repays waking other threads.
+pub const MIN_SPLIT_ROWS: usize = 1 << 16;
+
 /// How many threads [`map`] uses: those of the enclosing rayon pool, or one outside any pool.
 pub fn threads() -> usize {
     #[cfg(feature = "threads")]

@@ -7,10 +7,17 @@
 //! - an [`Inst`] is a row number, so it lasts until rows move. A [`Value`] or a [`Block`] outlives that.
 
 mod annotations;
+mod behaviour;
+mod editor;
+mod forwarding;
+mod retain;
 mod values;
 mod view;
 
 pub use annotations::*;
+pub use behaviour::*;
+pub use editor::*;
+pub use forwarding::*;
 pub use values::*;
 pub use view::*;
 
@@ -69,6 +76,8 @@ pub struct Function {
     dest: Column<Inst, Option<Value>>,
     /// Where each row's operands start in `operands`.
     sources: Column<Inst, u32>,
+    /// Where they end, during an edit. At rest this is empty.
+    ends: Column<Inst, u32>,
     flags: Column<Inst, Flags>,
     block: Column<Inst, Block>,
     /// For a row with targets, where they start in `targets`.
@@ -146,8 +155,8 @@ impl Function {
 
     #[inline(always)]
     fn operand_range(&self, inst: Inst) -> core::ops::Range<usize> {
-        let end = self.sources.get(Inst::new(inst.index() + 1)).map_or(self.operands.len(), |&end| end as usize);
-        self.sources[inst] as usize..end
+        let end = self.ends.get(inst).or_else(|| self.sources.get(Inst::new(inst.index() + 1)));
+        self.sources[inst] as usize..end.map_or(self.operands.len(), |&end| end as usize)
     }
 
     #[inline(always)]
@@ -175,12 +184,12 @@ impl Function {
 
     #[inline]
     pub fn operation(&self, inst: Inst) -> Operation {
-        Operation {
-            opcode: self.opcode[inst],
-            flags: self.flags[inst],
-            detail: self.detail(inst),
-            ty: self.result_type(inst),
-        }
+        self.operation_of_type(inst, self.result_type(inst))
+    }
+
+    #[inline]
+    fn operation_of_type(&self, inst: Inst, ty: Type) -> Operation {
+        Operation { opcode: self.opcode[inst], flags: self.flags[inst], detail: self.detail(inst), ty }
     }
 
     #[inline]
@@ -268,6 +277,15 @@ impl Function {
         self.flags[inst] = flags;
     }
 
+    /// Changes the detail of a row whose opcode has one.
+    pub fn set_detail(&mut self, inst: Inst, detail: impl Into<Detail>) {
+        debug_assert!(implied_target_count(self.opcode[inst], 0).is_none());
+        match self.opcode[inst].has_targets() {
+            true => self.targets[self.detail[inst].0 as usize - 1] = Block::at(detail.into().0),
+            false => self.detail[inst] = detail.into(),
+        }
+    }
+
     /// Replaces every operand, and every value in a debug record, by what `replace` gives for it.
     pub fn map_operands(&mut self, mut replace: impl FnMut(Value) -> Value) {
         let records = self.annotations.iter_mut().flat_map(|annotations| &mut annotations.debug_records);
@@ -291,6 +309,7 @@ impl Function {
         self.opcode.clear();
         self.dest.clear();
         self.sources.clear();
+        self.ends.clear();
         self.flags.clear();
         self.block.clear();
         self.detail.clear();

@@ -87,8 +87,7 @@ impl Checked {
             _ if for_integer => Demand::Integer,
             _ => Demand::Nothing,
         };
-        self.0.resize(self.0.len().max(set.index() + 1), None);
-        self.0[set] = Some(demand);
+        *self.0.grown_to(set, None) = Some(demand);
         Ok(demand)
     }
 }
