@@ -174,6 +174,11 @@ impl Function {
         self.annotations_mut().debug_records.push((inst, record));
     }
 
+    /// Removes all debug records, for the caller to push again those that it wants.
+    pub fn take_debug_records(&mut self) -> Vec<(Inst, DebugRecord)> {
+        self.annotations.as_mut().map(|annotations| core::mem::take(&mut annotations.debug_records)).unwrap_or_default()
+    }
+
     pub fn value_name(&self, value: Value) -> Option<Str> {
         cell(&self.annotations.as_ref()?.value_names, value)
     }

@@ -134,3 +134,11 @@ pub mod operator {
         }
     }
 }
+
+/// The bits of [`SUBPROGRAM_FLAGS`] that code looks at.
+pub mod subprogram {
+    pub const VIRTUALITY: u64 = 3;
+    pub const LOCAL_TO_UNIT: u64 = 1 << 2;
+    pub const DEFINITION: u64 = 1 << 3;
+    pub const OPTIMIZED: u64 = 1 << 4;
+}

@@ -1,5 +1,6 @@
 //! A typed view of one node. Every accessor is total: what is absent or of another kind reads as nothing.
 
+use super::names::operator;
 use super::{Cell, Field, Integer, Kind, Metadata, MetadataTable};
 use crate::Constant;
 
@@ -55,10 +56,26 @@ impl<'a> Node<'a> {
         self.follow(self.cell_at(index)).filter(|_| self.kind == Kind::Tuple)
     }
 
-    /// The operators and operands of a `DIExpression`.
-    pub fn operations(self) -> impl ExactSizeIterator<Item = u64> + Clone {
+    /// The operators and operands of a `DIExpression`, as it is written.
+    pub fn words(self) -> impl ExactSizeIterator<Item = u64> + Clone {
         let cells = if self.kind == Kind::Expression { self.cells } else { &[] };
         cells.iter().map(move |&cell| self.unsigned(cell))
+    }
+
+    /// Each operator of a `DIExpression` with its operands, which are zero where it has none.
+    pub fn operations(self) -> impl Iterator<Item = (u64, [u64; 2])> + Clone {
+        let mut words = self.words();
+        core::iter::from_fn(move || {
+            let code = words.next()?;
+            let mut operands = words.by_ref().take(operator::operand_count(code));
+            Some((code, [(); 2].map(|()| operands.next().unwrap_or(0))))
+        })
+    }
+
+    /// The bits of its variable that a `DIExpression` describes, unless it is all of them.
+    pub fn fragment(self) -> Option<core::ops::Range<u64>> {
+        let (_, [offset, size]) = self.operations().find(|operation| operation.0 == operator::FRAGMENT)?;
+        Some(offset..offset.saturating_add(size))
     }
 
     /// Every cell of a tuple, a list of values or a node with fields. Empty fields at the end are left out.

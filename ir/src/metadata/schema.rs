@@ -29,6 +29,8 @@ pub enum Shape {
     Named(&'static Names),
     /// A union of named bits.
     Flags(&'static Names),
+    /// Any number of references, which take this cell and all after it.
+    Operands,
     /// Accepted and dropped: the fields of key instructions, which a [`super::Location`] has no room for.
     Ignored,
 }
@@ -255,7 +257,7 @@ kinds! {
         Flags Flags(FLAG) 6, FixedPointKind Named(&names::FIXED_POINT_KINDS) 7, Factor Signed 8, Numerator Wide 9,
         Denominator Wide 9
     }
-    Generic "GenericDINode" 12 { Tag Named(TAG) 1 required, Header Text 3, Operands Reference 255 }
+    Generic "GenericDINode" 12 { Tag Named(TAG) 1 required, Header Text 3, Operands Operands 4 }
 }
 
 /// For each kind, the index of each field's cell; past any row's end if the kind lacks the field.

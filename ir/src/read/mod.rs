@@ -6,6 +6,8 @@
 
 #[cfg(feature = "bitcode")]
 mod bitcode;
+#[cfg(any(feature = "bitcode", feature = "text"))]
+mod metadata;
 #[cfg(feature = "text")]
 mod text;
 #[cfg(any(feature = "bitcode", feature = "text"))]

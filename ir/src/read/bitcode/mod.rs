@@ -10,6 +10,7 @@ mod container;
 mod fields;
 mod globals;
 mod labels;
+mod metadata;
 mod module;
 mod operators;
 mod stream;
@@ -37,6 +38,7 @@ pub(super) fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>
         bundle_tags: Vec::new(),
         sync_scopes: alloc::vec![SyncScope::SINGLE_THREAD, SyncScope::SYSTEM],
         metadata_blocks: Vec::new(),
+        metadata: metadata::SharedMetadata::default(),
         bodies: Column::new(),
         has_outdated_calls: false,
         foreign_labels: spin::Once::new(),
@@ -60,6 +62,7 @@ struct Tables<'a> {
     sync_scopes: Vec<SyncScope>,
     /// The module's blocks of metadata and of metadata kinds.
     metadata_blocks: Vec<Span>,
+    metadata: metadata::SharedMetadata,
     bodies: Column<Global, Option<Span>>,
     has_outdated_calls: bool,
     foreign_labels: spin::Once<Result<labels::Labels>>,

@@ -47,6 +47,7 @@ pub fn read(module: &mut Module, tables: &mut Tables<'_>, container: &Container<
     }
     globals.finish(module, tables)?;
     assign_bodies(module, tables, postponed.bodies)?;
+    super::metadata::read(module, tables)?;
     super::labels::sort(&mut tables.constants.labels);
     if module.assembly.last().is_some_and(|&last| last != b'\n') {
         module.assembly.push(b'\n');

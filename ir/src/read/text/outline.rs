@@ -51,7 +51,7 @@ pub fn read<'a>(text: Lexer<'a>, module: &mut Module) -> Result<Outline<'a>> {
     Ok(outline)
 }
 
-fn starts_item(mut lexer: Lexer<'_>) -> bool {
+pub fn starts_item(mut lexer: Lexer<'_>) -> bool {
     match lexer.peek() {
         sigil @ (b'@' | b'%' | b'$' | b'^') => lexer.identifier(sigil).is_ok() && lexer.peek() == b'=',
         b'!' => (lexer.metadata_name().is_some() || lexer.skip_token().is_ok()) && lexer.peek() == b'=',

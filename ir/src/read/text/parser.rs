@@ -81,6 +81,8 @@ pub struct Parser<'a> {
     /// What a piece of text meant when it was last seen. These spare allocations and the module's locks.
     pub seen_types: HashMap<&'a [u8], Type>,
     pub seen_attributes: HashMap<(Position, &'a [u8]), AttributeSet>,
+    /// By the offset of the tuple.
+    pub seen_flat_metadata: HashMap<usize, Option<crate::metadata::Metadata>>,
 }
 
 impl<'a> Parser<'a> {
@@ -96,6 +98,7 @@ impl<'a> Parser<'a> {
             early_uses: Vec::new(),
             seen_types: HashMap::default(),
             seen_attributes: HashMap::default(),
+            seen_flat_metadata: HashMap::default(),
         }
     }
 

@@ -46,7 +46,7 @@ impl Body<'_> {
             let operand = match first {
                 METADATA_OPERAND => {
                     let [_, distance] = fields.array()?;
-                    self.metadata_argument(self.id_at(distance))?.ok_or_else(|| invalid("metadata in a bundle"))?
+                    self.metadata_argument(self.id_at(distance))?
                 }
                 _ => self.typed_operand(&mut fields)?,
             };
@@ -107,14 +107,7 @@ impl Body<'_> {
         for &ty in parameters {
             let argument = match ty {
                 Type::LABEL => bail!("a label as an argument is not supported"),
-                Type::METADATA => match self.metadata_argument(self.id_at(fields.take()?))? {
-                    Some(argument) => argument,
-                    None => {
-                        ensure!(is_droppable, "a call needs metadata that was not read");
-                        self.drop_call();
-                        return Ok(());
-                    }
-                },
+                Type::METADATA => self.metadata_argument(self.id_at(fields.take()?))?,
                 _ => self.operand(&mut fields, ty)?,
             };
             self.scratch.operands.push(argument);
@@ -127,13 +120,13 @@ impl Body<'_> {
         self.append_gathered(operators::flagged(opcode, flags, result).with_detail(site))
     }
 
-    /// The name of the callee that comes next, if it is one of `llvm.dbg.*`.
+    /// The name of the callee that comes next, if it is one of `llvm.dbg.*`; empty if the call says nothing of use.
     fn debug_intrinsic(&self, mut fields: Fields<'_>) -> Option<Str> {
-        let Def::Constant(callee) = self.tables.constants.slot(self.id_at(fields.optional()?))?.def else {
-            return None;
-        };
-        let ConstantKind::Symbol(name) = self.module.constants[callee].kind else { return None };
-        Some(name)
+        match self.tables.constants.slot(self.id_at(fields.optional()?))?.def {
+            Def::Intrinsic(Intrinsic::NoAliasScopeDecl) if !self.tables.options.attachments => Some(Str::EMPTY),
+            Def::Constant(callee) if let ConstantKind::Symbol(name) = self.module.constants[callee].kind => Some(name),
+            _ => None,
+        }
     }
 
     fn drop_call(&mut self) {

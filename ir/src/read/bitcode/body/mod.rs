@@ -31,6 +31,7 @@ struct Scratch {
     operands: Vec<Value>,
     targets: Vec<Block>,
     calls: calls::Calls,
+    annotations: annotations::Annotations,
     /// The numbers of the file's instructions that did not become rows, in order.
     dropped: Vec<usize>,
 }
@@ -61,6 +62,7 @@ impl BodyDecoder for Decoder<'_> {
         scratch.ids.restart(tables.constants.end());
         scratch.constants.restart(0);
         scratch.calls.restart();
+        scratch.annotations.restart(global);
         scratch.dropped.clear();
         let capacity = ((span.end - span.start) / 2).min(MAX_ROWS);
         let mut body = Body { tables, module, function, scratch, block: Block::at(0), capacity };
@@ -88,6 +90,7 @@ impl Body<'_> {
         ensure!(self.function.inst_count() <= MAX_ROWS, "the function has more than {MAX_ROWS} instructions");
         ensure!(self.scratch.ids.is_complete(), "an operand names a value that is never defined");
         self.add_labels(global, has_foreign_labels)?;
+        self.scratch.annotations.assignments.resolve(self.module, self.function);
         let has_old_asm_goto = !self.tables.announces_labels() && !self.function.labels().is_empty();
         let has_old_constants = self.tables.constants.outdated || self.scratch.constants.outdated;
         if self.tables.has_outdated_calls || has_old_constants || has_old_asm_goto {
@@ -136,7 +139,7 @@ impl Body<'_> {
             code::CATCH_RET => self.funclet_exit(Opcode::CatchRet, fields),
             code::CLEANUP_RET => self.funclet_exit(Opcode::CleanupRet, fields),
             code::CATCH_SWITCH => self.catch_switch(fields),
-            code::LOCATION | code::SAME_LOCATION | code::FIRST_DEBUG_RECORD..=code::LAST_DEBUG_RECORD => {
+            code::LOCATION | code::SAME_LOCATION | code::DEBUG_VALUE..=code::DEBUG_DECLARE_VALUE => {
                 self.debug_record(code, fields)
             }
             _ => bail!("unknown instruction record {code}"),

@@ -102,6 +102,11 @@ impl<'a> Stream<'a> {
         Cursor { bytes: self.bytes, position: span.start, span, inherited, own: Vec::new() }
     }
 
+    /// A cursor at `position`, in the block where `bookmark` was made.
+    pub fn resume(&self, bookmark: &Bookmark, position: usize) -> Cursor<'_> {
+        Cursor { position, own: bookmark.own.clone(), ..self.enter(bookmark.span) }
+    }
+
     /// The blob of `record`, if its abbreviation has one; else some earlier record's.
     pub fn blob(&self, record: &Record) -> &'a [u8] {
         &self.bytes[record.blob.clone()]
@@ -137,7 +142,17 @@ pub struct Cursor<'s> {
     own: Vec<Abbreviation>,
 }
 
+/// A block and the abbreviations that it defines.
+pub struct Bookmark {
+    span: Span,
+    own: Vec<Abbreviation>,
+}
+
 impl<'s> Cursor<'s> {
+    pub fn into_bookmark(self) -> Bookmark {
+        Bookmark { span: self.span, own: self.own }
+    }
+
     /// Reads the next record or block, and takes in any abbreviations that are defined before it.
     #[inline(never)]
     pub fn next(&mut self, record: &mut Record) -> Result<Entry> {

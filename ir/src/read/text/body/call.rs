@@ -59,6 +59,9 @@ impl BodyParser<'_, '_> {
         let def = match start.peek() {
             b'@' => match self.parser.symbol()? {
                 Symbol::Global(global) => Def::Global(self.parser.use_global(global, pointer, start.offset())?),
+                Symbol::Intrinsic(Intrinsic::NoAliasScopeDecl) if !self.parser.options.attachments => {
+                    return self.debug_intrinsic_call(b"").map(|()| None);
+                }
                 Symbol::Intrinsic(intrinsic) => Def::Intrinsic(intrinsic),
                 Symbol::DebugIntrinsic => {
                     return self.debug_intrinsic_call({ start }.identifier(b'@')?.name()).map(|()| None);

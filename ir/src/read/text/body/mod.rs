@@ -13,6 +13,7 @@ use super::global::Extent;
 use super::lexer::Identifier;
 use super::outline::Item;
 use super::parser::Parser;
+use crate::read::metadata::Assignments;
 use crate::*;
 use alloc::vec::Vec;
 use call::CallScratch;
@@ -26,6 +27,7 @@ pub struct BodyScratch<'a> {
     operands: Vec<Value>,
     targets: Vec<Block>,
     calls: CallScratch,
+    pub assignments: Assignments,
     /// If present, this collects where each row starts.
     pub row_offsets: Option<Vec<usize>>,
 }
@@ -33,7 +35,7 @@ pub struct BodyScratch<'a> {
 pub struct BodyParser<'a, 'f> {
     pub parser: &'f mut Parser<'a>,
     pub function: &'f mut Function,
-    scratch: &'f mut BodyScratch<'a>,
+    pub scratch: &'f mut BodyScratch<'a>,
 }
 
 /// Replaces `function` by the body of `global`.
@@ -45,6 +47,7 @@ pub fn read<'a>(
     function: &mut Function,
 ) -> Result<()> {
     function.clear();
+    scratch.assignments.clear();
     scratch.locals.reset(extent.end - extent.start);
     parser.lexer = parser.lexer.at(extent.parameters);
     parser.parameters(|parser, parameter| {
@@ -61,6 +64,7 @@ pub fn read<'a>(
     body.blocks()?;
     Item { start: extent.start, end: extent.end }.expect_end(body.parser.lexer)?;
     body.check_forward_references()?;
+    body.scratch.assignments.resolve(body.parser.module, body.function);
     body.add_labels(global)
 }
 
