@@ -8,6 +8,7 @@
 //!   there, within one block, for the next row that has it in `reads`. A value that a row leaves in one of
 //!   its `writes`, or that arrives with a block, is copied *from* it by the rows that directly follow;
 //! - a row reads all its operands before it writes anything;
+//! - an [`Op::Unwind`] row directly follows its call, before the copies of the results;
 //! - flags live only between adjacent rows, or across copies. So an allocator may add moves, loads and
 //!   stores anywhere, but nothing that changes flags.
 
@@ -19,6 +20,7 @@ pub use op::*;
 pub use register::*;
 pub use row::*;
 
+use crate::Features;
 use crate::object::{Relocation, Symbol};
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -44,6 +46,8 @@ pub struct BlockData {
     /// Whether control can arrive other than by falling through.
     pub entered: bool,
     pub align: Align,
+    /// How often it is expected to run for each call of the function. Only set when optimizing.
+    pub frequency: f32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -88,6 +92,26 @@ pub struct FrameNeeds {
     pub preserved: RegSet,
     /// Registers to save even if no row writes them.
     pub always_saved: RegSet,
+    /// Whether a function that makes no calls may use the bytes below the stack pointer.
+    pub red_zone: bool,
+    /// A frame larger than this many bytes is touched at that interval as it is made.
+    pub probe_interval: Option<u32>,
+    /// There is neither prologue nor epilogue.
+    pub naked: bool,
+    pub unwind_table: bool,
+    /// The function starts with `endbr64`.
+    pub branch_target: bool,
+    /// Returns jump here instead.
+    pub return_thunk: Option<Symbol>,
+}
+
+/// What the code is optimized for.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub enum Goal {
+    #[default]
+    CompileTime,
+    Speed,
+    Size,
 }
 
 /// Finished machine code that an [`Op::Bytes`] row stands for.
@@ -110,6 +134,7 @@ pub enum Clause {
 
 #[derive(Clone, Default, Debug)]
 pub struct Exceptions {
+    pub personality: Option<Symbol>,
     /// Type descriptors, where `None` catches everything. A selector value is one more than an index here.
     pub types: Vec<Option<Symbol>>,
     /// Each landing pad, with its range of `clauses`.
@@ -119,6 +144,9 @@ pub struct Exceptions {
 
 #[derive(Clone, Default, Debug)]
 pub struct MachineFunction {
+    pub goal: Goal,
+    pub features: Features,
+    pub align: Align,
     pub rows: Vec<Row>,
     pub classes: Column<Virtual, Class>,
     pub blocks: Column<Block, BlockData>,
@@ -148,6 +176,7 @@ impl MachineFunction {
         self.data.clear();
         self.data_align = Align::ONE;
         self.blobs.clear();
+        self.exceptions.personality = None;
         self.exceptions.types.clear();
         self.exceptions.pads.clear();
         self.exceptions.clauses.clear();
