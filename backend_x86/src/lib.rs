@@ -5,6 +5,7 @@
 
 extern crate alloc;
 
+pub mod allocate;
 mod features;
 pub mod legalize;
 pub mod machine;
