@@ -14,6 +14,8 @@ pub enum Symbol {
     Label(Global, Label),
     /// The start of the referring function's read-only data.
     OwnData,
+    /// The start of the referring function's code, whichever definition the linker gives its name to.
+    OwnCode,
 }
 
 /// A field that depends on where a symbol ends up.
@@ -46,7 +48,7 @@ pub struct Contents {
 /// A compiled function or a variable's initial value.
 #[derive(Default, Debug)]
 pub struct Piece {
-    /// Empty for a variable that is all zero.
+    /// The bytes may end before `size`; the rest is zero.
     pub contents: Contents,
     pub size: u64,
     pub differences: Vec<Difference>,
@@ -71,7 +73,7 @@ impl Symbol {
     pub fn global(self) -> Option<Global> {
         match self {
             Symbol::Global(global) | Symbol::Label(global, _) => Some(global),
-            Symbol::Named(_) | Symbol::OwnData => None,
+            Symbol::Named(_) | Symbol::OwnData | Symbol::OwnCode => None,
         }
     }
 }
@@ -80,8 +82,9 @@ impl Piece {
     /// Every global that the piece refers to, with repeats.
     pub fn references(&self) -> impl Iterator<Item = Global> {
         let handler = self.function.as_ref().and_then(|function| function.handler.as_ref());
-        let relocations =
-            self.contents.relocations.iter().chain(handler.into_iter().flat_map(|handler| &handler.1.relocations));
+        let data = self.function.as_ref().map(|function| &function.data);
+        let all = [Some(&self.contents), data, handler.map(|handler| &handler.1)];
+        let relocations = all.into_iter().flatten().flat_map(|contents| &contents.relocations);
         let symbols = relocations.map(|relocation| relocation.symbol);
         let differences = self.differences.iter().flat_map(|difference| [difference.plus, difference.minus]);
         symbols.chain(differences).chain(handler.map(|handler| handler.0)).filter_map(Symbol::global)
