@@ -10,5 +10,7 @@ mod features;
 pub mod legalize;
 pub mod machine;
 pub mod object;
+mod target;
 
 pub use features::Features;
+pub use target::{RelocationModel, Target};

@@ -1,0 +1,150 @@
+//! What holds for all code of one module: how symbols are reached, and what the module's flags ask for.
+
+use crate::machine::{Goal, Rm, Segment};
+use crate::object::Symbol;
+use alloc::string::String;
+use pilaster_ir::{Global, HashMap, Linkage, Module, Result, TlsModel, bail, ensure};
+use spin::Once;
+
+/// Where the code may be loaded.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum RelocationModel {
+    /// In an executable at a fixed address.
+    Static,
+    /// In an executable at any address.
+    Pie,
+    /// In a shared library too.
+    Pic,
+}
+
+/// Where the stack protector's secret is.
+#[derive(Clone, Copy)]
+pub(crate) enum StackGuard<'m> {
+    Memory(Rm),
+    Symbol(&'m [u8]),
+}
+
+/// A module, seen by the back end. All workers share one.
+pub struct Target<'m> {
+    pub module: &'m Module,
+    pub goal: Goal,
+    pub relocation: RelocationModel,
+    /// Calls that the compiler adds go through the global offset table.
+    pub(crate) library_calls_use_got: bool,
+    /// Indirect branches must land on `endbr64`.
+    pub(crate) tracks_branches: bool,
+    pub(crate) stack_guard: StackGuard<'m>,
+    names: Once<HashMap<&'m [u8], Global>>,
+}
+
+impl<'m> Target<'m> {
+    /// Refuses a module that is meant for another machine.
+    pub fn new(module: &'m Module, goal: Goal) -> Result<Self> {
+        check_triple(&module.triple)?;
+        check_layout(&module.data_layout)?;
+        if let Some(model @ (0 | 2..)) = module.flag("Code Model") {
+            let name = ["tiny", "small", "kernel", "medium", "large"].get(model as usize).unwrap_or(&"unknown");
+            bail!("the {name} code model is not supported; only the small one is");
+        }
+        let is_set = |flag| module.flag(flag).is_some_and(|value| value != 0);
+        ensure!(!is_set("kcfi"), "kernel control-flow integrity (the `kcfi` module flag) is not supported");
+        let relocation = match module.flag("PIC Level") {
+            _ if is_set("PIE Level") => RelocationModel::Pie,
+            Some(0) => RelocationModel::Static,
+            _ => RelocationModel::Pic,
+        };
+        Ok(Self {
+            module,
+            goal,
+            relocation,
+            library_calls_use_got: is_set("RtLibUseGOT"),
+            tracks_branches: is_set("cf-protection-branch"),
+            stack_guard: stack_guard(module)?,
+            names: Once::new(),
+        })
+    }
+
+    /// The symbol that the linker knows as `name`.
+    pub fn symbol(&self, name: &[u8]) -> Symbol {
+        let module = self.module;
+        let names = self.names.call_once(|| {
+            let linker_name = |global| {
+                let name = module.global_name(global);
+                name.strip_prefix(b"\x01").unwrap_or(name)
+            };
+            module.globals.keys().map(|global| (linker_name(global), global)).collect()
+        });
+        names.get(name).map_or_else(|| Symbol::Named(module.string(name)), |&global| Symbol::Global(global))
+    }
+
+    /// Whether code can reach `global` at a fixed distance. An undefined weak symbol is at address zero.
+    #[inline]
+    pub fn is_near(&self, global: Global) -> bool {
+        let data = &self.module.globals[global];
+        let defined_here = !data.is_declaration() && data.linkage != Linkage::AvailableExternally;
+        data.linkage != Linkage::ExternWeak
+            && (data.is_dso_local() || (defined_here && self.relocation != RelocationModel::Pic))
+    }
+
+    /// The fastest model that is right for the thread-local `global`, or a faster one that it asks for.
+    pub fn tls_model(&self, global: Global) -> TlsModel {
+        let data = &self.module.globals[global];
+        let model = match (self.relocation == RelocationModel::Pic, self.is_near(global)) {
+            (true, false) => TlsModel::GeneralDynamic,
+            (true, true) => TlsModel::LocalDynamic,
+            (false, false) => TlsModel::InitialExec,
+            (false, true) => TlsModel::LocalExec,
+        };
+        model.max(data.thread_local.unwrap_or(model))
+    }
+}
+
+fn check_triple(triple: &[u8]) -> Result<()> {
+    let triple = String::from_utf8_lossy(triple);
+    let mut parts = triple.split('-');
+    let is_x86_64 = matches!(parts.next(), Some("x86_64" | "amd64"));
+    let is_native_part = |part: &str| !part.ends_with("x32") && !part.starts_with("android");
+    let is_linux = parts.clone().all(is_native_part)
+        && (parts.clone().any(|part| part.starts_with("linux"))
+            || parts.all(|part| matches!(part, "" | "unknown" | "pc" | "none" | "elf")));
+    ensure!(
+        triple.is_empty() || (is_x86_64 && is_linux),
+        "cannot generate code for the target `{triple}`; only x86_64 Linux is supported"
+    );
+    Ok(())
+}
+
+/// Types are always laid out as on x86-64, so a layout that says otherwise would be miscompiled.
+fn check_layout(layout: &[u8]) -> Result<()> {
+    let layout = String::from_utf8_lossy(layout);
+    for part in layout.split('-').filter(|part| !part.is_empty()) {
+        let mut fields = part.split(':');
+        let (name, first) = (fields.next().unwrap_or_default(), fields.next());
+        let agrees = match name {
+            "E" => false,
+            "p" | "p0" => first == Some("64") && fields.all(|field| field == "64"),
+            "i8" | "i16" | "i32" | "i64" | "f16" | "f32" | "f64" | "f128" | "v64" | "v128" => first == Some(&name[1..]),
+            "f80" => first == Some("128"),
+            _ => true,
+        };
+        ensure!(agrees, "the data layout's `{part}` is not that of x86-64");
+    }
+    Ok(())
+}
+
+fn stack_guard(module: &Module) -> Result<StackGuard<'_>> {
+    /// Where glibc and musl keep the secret, from the thread pointer.
+    const USUAL_OFFSET: i64 = 0x28;
+    let symbol = module.flag_text("stack-protector-guard-symbol");
+    match module.flag_text("stack-protector-guard") {
+        Some(b"global") => Ok(StackGuard::Symbol(symbol.unwrap_or(b"__stack_chk_guard"))),
+        None | Some(b"tls") if symbol.is_none() => {
+            let mut memory = Rm::thread(module.flag("stack-protector-guard-offset").unwrap_or(USUAL_OFFSET) as i32);
+            if module.flag_text("stack-protector-guard-reg") == Some(b"gs") {
+                memory.segment = Segment::Gs;
+            }
+            Ok(StackGuard::Memory(memory))
+        }
+        _ => bail!("this `stack-protector-guard` is not supported; `tls` with an offset and `global` are"),
+    }
+}
