@@ -58,6 +58,13 @@ impl Error {
         self.0.1
     }
 
+    /// Adds a likely cause to the message.
+    #[cold]
+    pub fn because(mut self, cause: Error) -> Self {
+        self.0.0.extend(["; ", cause.message()]);
+        self
+    }
+
     #[cold]
     pub fn at_offset(mut self, offset: usize) -> Self {
         self.0.1.offset.get_or_insert(offset);

@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
         // The process is about to end, which frees the tables faster than dropping them would.
         let mut program = ManuallyDrop::new(verify::read_all(program)?);
         run_passes(&mut program, arguments)?;
-        print(&program)
+        Ok(ir::print::module(&program.module, &program.bodies))
     })?;
     output::write(&arguments.output, &text)?;
     Ok(ExitCode::SUCCESS)
@@ -43,8 +43,4 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
 fn run_passes(_: &mut Program, arguments: &Arguments) -> ir::Result<()> {
     ir::ensure!(arguments.level.is_none() && arguments.passes.is_empty(), "this build has no passes");
     Ok(())
-}
-
-fn print(_: &Program) -> ir::Result<Vec<u8>> {
-    ir::bail!("this build has no printer")
 }

@@ -2,7 +2,7 @@
 
 use super::codes::{block, identification};
 use super::stream::{Entry, Record, Span, Stream};
-use crate::read::upgrade::{self, VERSIONS};
+use crate::read::upgrade::{self, unreadable};
 use crate::{Error, Result, bail, ensure, error};
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -52,14 +52,9 @@ impl<'a> Container<'a> {
     pub fn explain(&self, error: Error) -> Error {
         match self.version {
             Some(_) => error,
-            None => error!("{error}; {}", unreadable(&String::from_utf8_lossy(&self.producer))),
+            None => error.because(unreadable(String::from_utf8_lossy(&self.producer).escape_debug())),
         }
     }
-}
-
-fn unreadable(producer: &str) -> Error {
-    let (producer, oldest, newest) = (producer.escape_debug(), VERSIONS.start(), VERSIONS.end());
-    error!("this bitcode was written by {producer}, and Pilaster reads that of LLVM {oldest} to {newest}")
 }
 
 /// The stream inside a wrapper, whose third and fourth words are its offset and length.
@@ -74,7 +69,9 @@ fn identify(stream: &Stream<'_>, span: Span, record: &mut Record) -> Result<Vec<
     while let Some(code) = cursor.next_record(record)? {
         match code {
             identification::PRODUCER => producer = record.bytes(0).collect(),
-            identification::EPOCH if **record != [0] => return Err(unreadable(&String::from_utf8_lossy(&producer))),
+            identification::EPOCH if **record != [0] => {
+                return Err(unreadable(String::from_utf8_lossy(&producer).escape_debug()));
+            }
             _ => {}
         }
     }

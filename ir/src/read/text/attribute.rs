@@ -4,6 +4,7 @@ use super::lexer::{Identifier, Lexer};
 use super::outline::Item;
 use super::parser::{Parser, Symbols, look_up};
 use crate::read::ReadOptions;
+use crate::read::upgrade::{self, OldAttribute};
 use crate::spelling::*;
 use crate::*;
 use alloc::vec::Vec;
@@ -21,27 +22,12 @@ pub enum Position {
 
 enum Keyword {
     Current(AttributeKind),
-    /// Now `captures(none)`.
-    NoCapture,
-    /// A limit on a function's accesses, which is now part of `memory(...)`.
-    Memory(MemoryEffects),
+    Old(OldAttribute),
 }
 
 impl Keyword {
-    fn from_name(word: &[u8], position: Position) -> Option<Keyword> {
-        let (arguments, inaccessible) = (MemoryEffects::ARGUMENTS, MemoryEffects::INACCESSIBLE);
-        Some(match (word, position) {
-            (b"nocapture", Position::Value) => Keyword::NoCapture,
-            (b"readnone", Position::Function) => Keyword::Memory(MemoryEffects::NONE),
-            (b"readonly", Position::Function) => Keyword::Memory(MemoryEffects::READ),
-            (b"writeonly", Position::Function) => Keyword::Memory(MemoryEffects::WRITE),
-            (b"argmemonly", Position::Function) => Keyword::Memory(arguments),
-            (b"inaccessiblememonly", Position::Function) => Keyword::Memory(inaccessible),
-            (b"inaccessiblemem_or_argmemonly", Position::Function) => {
-                Keyword::Memory(MemoryEffects(arguments.0 | inaccessible.0))
-            }
-            _ => Keyword::Current(AttributeKind::from_name(word)?),
-        })
+    fn from_name(word: &[u8]) -> Option<Keyword> {
+        AttributeKind::from_name(word).map(Keyword::Current).or_else(|| OldAttribute::from_name(word).map(Keyword::Old))
     }
 }
 
@@ -55,7 +41,7 @@ pub fn define_groups(module: &Module, symbols: &mut Symbols<'_>, options: ReadOp
         parser.lexer.expect(b'=')?;
         parser.lexer.expect(b'{')?;
         while !parser.lexer.eat(b'}') {
-            parser.attribute(Position::Function, group)?;
+            parser.attribute(group)?;
         }
         item.expect_end(parser.lexer)?;
     }
@@ -65,9 +51,9 @@ pub fn define_groups(module: &Module, symbols: &mut Symbols<'_>, options: ReadOp
 
 /// Consumes one attribute or group, if one is next, without looking into it.
 #[inline]
-fn skip_attribute(lexer: &mut Lexer<'_>, position: Position) -> Result<bool> {
+fn skip_attribute(lexer: &mut Lexer<'_>) -> Result<bool> {
     match lexer.peek() {
-        b'a'..=b'z' => match lexer.keyword(|word| Keyword::from_name(word, position)) {
+        b'a'..=b'z' => match lexer.keyword(Keyword::from_name) {
             None => return Ok(false),
             Some(Keyword::Current(AttributeKind::Align)) => lexer.skip_group()?,
             Some(_) if lexer.peek() == b'(' => lexer.skip_group()?,
@@ -90,7 +76,7 @@ impl Parser<'_> {
     #[inline]
     pub fn attributes(&mut self, position: Position) -> Result<AttributeSet> {
         let start = self.lexer;
-        while skip_attribute(&mut self.lexer, position)? {}
+        while skip_attribute(&mut self.lexer)? {}
         let text = self.lexer.since(start.offset());
         if text.is_empty() {
             return Ok(AttributeSet::EMPTY);
@@ -108,12 +94,15 @@ impl Parser<'_> {
         let mut attributes = Attributes::default();
         while self.lexer.offset() < end {
             if self.lexer.peek() != b'#' || position != Position::Function {
-                self.attribute(position, &mut attributes)?;
+                self.attribute(&mut attributes)?;
             // Like LLVM, take a group that is not defined to be empty.
             } else if let Some(group) = self.symbols.attribute_groups.get(&self.group_number()?) {
                 attributes.merge(group);
                 self.limit_strings(&attributes)?;
             }
+        }
+        if position == Position::Function {
+            upgrade::function_attributes(self.module, &mut attributes);
         }
         Ok(self.module.attributes.set(attributes))
     }
@@ -132,21 +121,16 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn attribute(&mut self, position: Position, attributes: &mut Attributes) -> Result<()> {
+    fn attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
         if self.lexer.peek() == b'"' {
             let key = self.string()?;
             attributes.set_string(key, if self.lexer.eat(b'=') { self.string()? } else { Str::EMPTY });
             return self.limit_strings(attributes);
         }
-        let (kind, value) =
-            match self.lexer.expect_keyword("an attribute", |word| Keyword::from_name(word, position))? {
-                Keyword::Current(kind) => (kind, self.attribute_value(kind)?),
-                Keyword::NoCapture => (AttributeKind::Captures, AttributeValue::Int(0)),
-                Keyword::Memory(limit) => {
-                    (AttributeKind::Memory, AttributeValue::Int(attributes.memory().intersect(limit).0))
-                }
-            };
-        attributes.set(kind, value);
+        match self.lexer.expect_keyword("an attribute", Keyword::from_name)? {
+            Keyword::Current(kind) => attributes.set(kind, self.attribute_value(kind)?),
+            Keyword::Old(old) => old.apply(attributes),
+        }
         Ok(())
     }
 

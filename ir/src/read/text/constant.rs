@@ -2,6 +2,7 @@
 
 use super::parser::{Parser, Symbol};
 use super::{AtOffset, literal};
+use crate::read::upgrade;
 use crate::*;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -255,11 +256,9 @@ impl Parser<'_> {
             _ => {}
         }
         self.lexer.expect(b')')?;
-        if opcode == Opcode::BitCast && self.module.constants[operands[0]].ty == ty {
-            return Ok(operands[0]);
-        }
+        self.outdated |= upgrade::is_outdated(opcode);
         let expression = Expression { opcode, flags, detail, operands: operands[..].into(), in_range };
-        Ok(self.module.constant(ty, ConstantKind::Expression(Box::new(expression))))
+        Ok(upgrade::expression(self.module, ty, expression))
     }
 
     /// `(start, end)`.

@@ -6,7 +6,7 @@ use super::lexer::Identifier;
 use super::outline::Item;
 use super::parser::{Parser, Symbols};
 use crate::metadata::{Attachment, Attachments};
-use crate::read::ReadOptions;
+use crate::read::{ReadOptions, upgrade};
 use crate::*;
 use alloc::vec::Vec;
 use smallvec::SmallVec;
@@ -60,8 +60,12 @@ pub fn define_all(
     for &(global, ty, offset) in &parser.early_uses {
         parser.expect_type(globals[global].pointer_type, ty, offset)?;
     }
+    let outdated = parser.outdated;
     drop(parser);
     module.globals = globals;
+    if outdated {
+        upgrade::check_initializers(module)?;
+    }
     Ok(extents)
 }
 

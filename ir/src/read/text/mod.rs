@@ -24,7 +24,7 @@ mod outline;
 mod parser;
 mod types;
 
-use super::{BodyDecoder, BodySource, LazyProgram, ReadOptions};
+use super::{BodyDecoder, BodySource, LazyProgram, ReadOptions, upgrade};
 use crate::{Column, Entity, Error, Function, Global, Inst, Module, Result, bail};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -40,6 +40,10 @@ const BYTES_PER_INSTRUCTION: usize = 50;
 /// Reads everything but the bodies.
 pub(super) fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
     refuse_other_formats(input)?;
+    read_tables(input, options).map_err(|error| explain(input, error))
+}
+
+fn read_tables(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
     let start = input.len() - input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input).len();
     let lexer = Lexer::new(input, start);
     let mut module = Module::default();
@@ -48,7 +52,23 @@ pub(super) fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>
     attribute::define_groups(&module, &mut symbols, options, &attribute_groups)?;
     let extents = global::define_all(&mut module, &symbols, options, &globals)?;
     metadata::read_tables(&mut module, &symbols, options)?;
-    Ok(LazyProgram { module, source: Box::new(Text { symbols, extents, options }) })
+    upgrade::data_layout(&mut module.data_layout);
+    module.settle();
+    Ok(LazyProgram { module, source: Box::new(Text { input, symbols, extents, options }) })
+}
+
+/// Text has no version, but clang signs its own. One that we do not read is the likely cause of any error.
+#[cold]
+fn explain(input: &[u8], error: Error) -> Error {
+    const SIGNATURE: &[u8] = b"clang version ";
+    let version = memchr::memmem::rfind(input, SIGNATURE).and_then(|start| {
+        let digits = input[start + SIGNATURE.len()..].split(|byte| !byte.is_ascii_digit()).next()?;
+        str::from_utf8(digits).ok()?.parse().ok()
+    });
+    match version.filter(|version| !upgrade::VERSIONS.contains(version)) {
+        Some(version) => error.because(upgrade::unreadable(format_args!("clang {version}"))),
+        None => error,
+    }
 }
 
 /// Names the files that are often given by mistake.
@@ -65,6 +85,7 @@ fn refuse_other_formats(input: &[u8]) -> Result<()> {
 
 /// The bodies of a module, still in text.
 struct Text<'a> {
+    input: &'a [u8],
     symbols: Symbols<'a>,
     extents: Column<Global, Extent>,
     options: ReadOptions,
@@ -73,7 +94,7 @@ struct Text<'a> {
 impl Text<'_> {
     fn new_decoder<'a>(&'a self, module: &'a Module) -> Decoder<'a> {
         let parser = Parser::new(module, &self.symbols, self.options, self.symbols.text);
-        Decoder { extents: &self.extents, parser, scratch: BodyScratch::default() }
+        Decoder { text: self, parser, scratch: BodyScratch::default() }
     }
 }
 
@@ -98,17 +119,19 @@ impl BodySource for Text<'_> {
 }
 
 struct Decoder<'a> {
-    extents: &'a Column<Global, Extent>,
+    text: &'a Text<'a>,
     parser: Parser<'a>,
     scratch: BodyScratch<'a>,
 }
 
 impl BodyDecoder for Decoder<'_> {
     fn decode(&mut self, global: Global, function: &mut Function) -> Result<()> {
-        let Some(extent) = self.extents.get(global).filter(|_| self.parser.module.globals[global].has_body()) else {
+        let Some(extent) = self.text.extents.get(global).filter(|_| self.parser.module.globals[global].has_body())
+        else {
             bail!("the function has no body")
         };
         body::read(&mut self.parser, &mut self.scratch, global, extent, function)
+            .map_err(|error| explain(self.text.input, error))
     }
 }
 

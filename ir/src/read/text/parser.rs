@@ -3,7 +3,7 @@
 use super::attribute::Position;
 use super::lexer::{Identifier, Lexer};
 use super::metadata;
-use crate::read::ReadOptions;
+use crate::read::{ReadOptions, upgrade};
 use crate::*;
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
@@ -23,7 +23,7 @@ impl Symbol {
         if name.starts_with(b"llvm.dbg.") {
             return Some(Symbol::DebugIntrinsic);
         }
-        Intrinsic::from_symbol(name).map(Symbol::Intrinsic)
+        upgrade::intrinsic(name).map(Symbol::Intrinsic)
     }
 }
 
@@ -74,6 +74,8 @@ pub struct Parser<'a> {
     /// How many types and how many constants enclose the cursor.
     pub type_depth: u32,
     pub constant_depth: u32,
+    /// Whether anything that was parsed may need [`upgrade::body`].
+    pub outdated: bool,
     /// Types that were named before their definitions were parsed. A placeholder stood in for each.
     pub missing_types: Vec<TypeDefinition>,
     /// Globals that were named before they were parsed, with the type and offset of the use.
@@ -94,6 +96,7 @@ impl<'a> Parser<'a> {
             options,
             type_depth: 0,
             constant_depth: 0,
+            outdated: false,
             missing_types: Vec::new(),
             early_uses: Vec::new(),
             seen_types: HashMap::default(),

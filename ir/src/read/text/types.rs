@@ -4,7 +4,7 @@ use super::AtOffset;
 use super::lexer::Identifier;
 use super::outline::Item;
 use super::parser::{Parser, Symbols, TypeDefinition};
-use crate::read::ReadOptions;
+use crate::read::{ReadOptions, upgrade};
 use crate::*;
 use alloc::boxed::Box;
 use alloc::string::ToString;
@@ -145,7 +145,7 @@ impl Parser<'_> {
             b'[' | b'<' | b'{' => self.nested_type(Self::bracketed_type),
             _ => match self.lexer.word() {
                 b"target" => self.nested_type(Self::target_type),
-                b"x86_mmx" => Ok(self.module.types.vector(Type::I64, 1)),
+                b"x86_mmx" => Ok(upgrade::mmx(self.module)),
                 word => match Type::PRIMITIVES.iter().rfind(|(_, name)| name.as_bytes() == word) {
                     Some(&(ty, _)) => Ok(ty),
                     None => Err(start.expected("a type")),

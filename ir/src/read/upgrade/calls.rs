@@ -30,15 +30,22 @@ pub fn declaration(module: &Module, name: &[u8], ty: Type) -> Option<Callee> {
     if short.starts_with(b"dbg.") {
         return Some(Callee { kind: ConstantKind::Symbol(module.string(name)), outdated: false });
     }
-    let is_named = |old: &str| matches!(short.strip_prefix(old.as_bytes()), Some([] | [b'.', ..]));
-    let renamed = || RENAMED.iter().find(|(old, _)| is_named(old)).map(|&(_, intrinsic)| intrinsic);
-    let intrinsic = Intrinsic::from_symbol(name).or_else(renamed)?;
+    let intrinsic = intrinsic(name)?;
     let (result, parameters, _) = module.types.as_function(ty)?;
     let outdated = has_old_signature(intrinsic, result, parameters.len());
     Some(Callee { kind: ConstantKind::Intrinsic(intrinsic), outdated })
 }
 
-fn has_old_signature(intrinsic: Intrinsic, result: Type, arguments: usize) -> bool {
+/// The intrinsic that `symbol` names, now or in an earlier version.
+pub fn intrinsic(symbol: &[u8]) -> Option<Intrinsic> {
+    let short = symbol.strip_prefix(b"llvm.")?;
+    let is_named = |old: &str| matches!(short.strip_prefix(old.as_bytes()), Some([] | [b'.', ..]));
+    let renamed = || RENAMED.iter().find(|(old, _)| is_named(old)).map(|&(_, intrinsic)| intrinsic);
+    Intrinsic::from_symbol(symbol).or_else(renamed)
+}
+
+#[inline]
+pub fn has_old_signature(intrinsic: Intrinsic, result: Type, arguments: usize) -> bool {
     use Intrinsic::*;
     match intrinsic {
         LifetimeStart | LifetimeEnd => arguments == 2 && result == Type::VOID,

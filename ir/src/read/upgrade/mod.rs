@@ -8,10 +8,10 @@ mod calls;
 mod expressions;
 
 pub use attributes::{OldAttribute, function_attributes};
-pub use calls::{Callee, declaration};
+pub use calls::{declaration, has_old_signature, intrinsic};
 pub use expressions::{check_initializers, expression, is_outdated};
 
-use crate::{Builder, Function, Module, Result, Type, ensure};
+use crate::{Builder, Error, Function, Module, Result, Type, error};
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;
@@ -24,14 +24,17 @@ pub const VERSIONS: RangeInclusive<u32> = 14..=22;
 pub fn check_producer(producer: &[u8]) -> Result<Option<u32>> {
     let producer = String::from_utf8_lossy(producer);
     let major = producer.strip_prefix("LLVM").and_then(|version| version.trim_start().split('.').next()?.parse().ok());
-    ensure!(
-        major.is_none_or(|major| VERSIONS.contains(&major)),
-        "this IR was written by {}, and Pilaster reads that of LLVM {} to {}",
-        producer.escape_debug(),
-        VERSIONS.start(),
-        VERSIONS.end()
-    );
-    Ok(major)
+    if major.is_none_or(|major| VERSIONS.contains(&major)) {
+        Ok(major)
+    } else {
+        Err(unreadable(producer.escape_debug()))
+    }
+}
+
+/// The error for IR that `producer` wrote in a form that we do not know.
+pub fn unreadable(producer: impl core::fmt::Display) -> Error {
+    let (oldest, newest) = (VERSIONS.start(), VERSIONS.end());
+    error!("this IR was written by {producer}, and Pilaster reads that of LLVM {oldest} to {newest}")
 }
 
 /// The type that has replaced `x86_mmx`.

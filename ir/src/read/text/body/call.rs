@@ -3,6 +3,7 @@
 use super::BodyParser;
 use crate::read::text::attribute::Position;
 use crate::read::text::parser::Symbol;
+use crate::read::upgrade;
 use crate::*;
 use alloc::vec::Vec;
 use smallvec::SmallVec;
@@ -43,6 +44,10 @@ impl BodyParser<'_, '_> {
         let fixed = match signature {
             Some((_, parameters, variadic)) => self.check_arguments(parameters, variadic, type_offset)?,
             None => None,
+        };
+        self.parser.outdated |= match self.function.def(callee) {
+            Def::Intrinsic(intrinsic) => upgrade::has_old_signature(intrinsic, ty, arguments.len()),
+            _ => opcode == Opcode::CallBr,
         };
         let (function, bundles) = (self.parser.attributes(Position::Function)?, self.bundles()?);
         self.scratch.operands.push(callee);

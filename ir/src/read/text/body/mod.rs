@@ -14,6 +14,7 @@ use super::lexer::Identifier;
 use super::outline::Item;
 use super::parser::Parser;
 use crate::read::metadata::Assignments;
+use crate::read::upgrade;
 use crate::*;
 use alloc::vec::Vec;
 use call::CallScratch;
@@ -47,6 +48,7 @@ pub fn read<'a>(
     function: &mut Function,
 ) -> Result<()> {
     function.clear();
+    parser.outdated = false;
     scratch.assignments.clear();
     scratch.locals.reset(extent.end - extent.start);
     parser.lexer = parser.lexer.at(extent.parameters);
@@ -65,7 +67,14 @@ pub fn read<'a>(
     Item { start: extent.start, end: extent.end }.expect_end(body.parser.lexer)?;
     body.check_forward_references()?;
     body.scratch.assignments.resolve(body.parser.module, body.function);
-    body.add_labels(global)
+    body.add_labels(global)?;
+    if !parser.outdated {
+        return Ok(());
+    }
+    let rows = function.inst_count();
+    upgrade::body(parser.module, function)?;
+    scratch.row_offsets.take_if(|_| function.inst_count() != rows);
+    Ok(())
 }
 
 impl<'a> BodyParser<'a, '_> {
