@@ -1,0 +1,89 @@
+//! The driver: a module in, an object out.
+//!
+//! At -O0 it streams: a worker reads, verifies, compiles and drops one function at a time, so memory follows the
+//! largest function and the output. Higher levels decode every body and optimize first, and then stream from memory.
+//! Either way only what the roots lead to is compiled.
+
+mod queue;
+mod worker;
+
+use crate::{CompileOptions, Emit, Level, Timings};
+use pilaster_ir::read::{self, BodySource, LazyProgram, ReadOptions};
+use pilaster_ir::{Module, Program, Result, bail, verify};
+use pilaster_x86::object::{self, Retention};
+use pilaster_x86::{Goal, Target};
+use worker::{Origin, Worker};
+
+/// Compiles a module in bitcode or text.
+pub fn compile(input: &[u8], options: &CompileOptions) -> Result<Vec<u8>> {
+    compile_opened(read::open(input, options.read_options())?, options, &mut Timings::default())
+}
+
+/// Compiles a module that was opened with [`CompileOptions::read_options`].
+pub fn compile_opened(lazy: LazyProgram<'_>, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
+    timings.measure("verify module tables", || verify::module(&lazy.module))?;
+    if options.level == Level::O0 && options.emit != Emit::LlvmIr {
+        let output = generate(&lazy.module, &*lazy.source, Origin::Input, options, timings)?;
+        options.dispose(lazy);
+        return Ok(output);
+    }
+    let bodies = timings.measure("read and verify", || lazy.decode_all())?;
+    compile_program(lazy.into_program(bodies), options, timings)
+}
+
+/// Optimizes and compiles a program that has been verified.
+pub fn compile_program(mut program: Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
+    crate::optimize(&mut program, options.level, &options.passes, timings)?;
+    let output = match options.emit {
+        Emit::LlvmIr => timings.measure("print", || PRINT),
+        _ => generate(&program.module, &program.bodies, Origin::Optimizer, options, timings)?,
+    };
+    options.dispose(program);
+    Ok(output)
+}
+
+fn generate(
+    module: &Module,
+    source: &dyn BodySource,
+    origin: Origin,
+    options: &CompileOptions,
+    timings: &mut Timings,
+) -> Result<Vec<u8>> {
+    if options.emit == Emit::Assembly {
+        bail!("this build cannot write assembly");
+    }
+    let goal = match options.level {
+        Level::O0 => Goal::CompileTime,
+        Level::O1 | Level::O2 | Level::O3 => Goal::Speed,
+        Level::Os => Goal::Size,
+    };
+    let target = Target::new(module, goal)?;
+    let retention = Retention::new(&target)?;
+    let new_worker = || Worker::new(&target, source, origin, options.time_passes);
+    let (pieces, workers) = queue::run(module, source, &retention, Retention::roots(module), &new_worker)?;
+    for (stage, time) in workers.iter().flat_map(|worker| worker.timings().iter()) {
+        timings.add(stage, time);
+    }
+    // The output can reuse their memory.
+    drop(workers);
+    let sections = object::Options { function_sections: options.function_sections, data_sections: options.data_sections };
+    let output = timings.measure("lay out object", || object::write(&target, &retention, &pieces, sections))?;
+    options.dispose(pieces);
+    Ok(output)
+}
+
+impl CompileOptions {
+    /// The parts of the input that a compilation with these options uses.
+    pub fn read_options(&self) -> ReadOptions {
+        match self.emit {
+            Emit::LlvmIr => ReadOptions::EVERYTHING,
+            _ => ReadOptions { attachments: self.level != Level::O0, ..ReadOptions::CODE_ONLY },
+        }
+    }
+
+    fn dispose<T>(&self, tables: T) {
+        if self.leak_memory {
+            std::mem::forget(tables);
+        }
+    }
+}
