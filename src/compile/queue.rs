@@ -17,32 +17,32 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// The instructions that must be waiting before another thread repays its start and its scratch space.
 const MIN_WEIGHT_TO_SHARE: usize = 2000;
 
-struct Queue<'a, 'w> {
+struct Queue<'a, 'w, 'm> {
     module: &'a Module,
     source: &'a dyn BodySource,
     retention: &'a Retention,
-    new_worker: &'a (dyn Fn() -> Worker<'w> + Sync),
-    state: Mutex<State<'w>>,
+    new_worker: &'a (dyn Fn() -> Worker<'w, 'm> + Sync),
+    state: Mutex<State<'w, 'm>>,
 }
 
-struct State<'w> {
+struct State<'w, 'm> {
     due: BinaryHeap<(u32, Global)>,
     due_weight: usize,
     seen: Column<Global, bool>,
     pieces: Pieces,
     first_error: Option<(Global, Error)>,
     spare_threads: usize,
-    idle_workers: Vec<Worker<'w>>,
+    idle_workers: Vec<Worker<'w, 'm>>,
 }
 
 /// Makes the piece of every global that `roots` lead to.
-pub fn run<'w>(
+pub fn run<'w, 'm>(
     module: &Module,
     source: &dyn BodySource,
     retention: &Retention,
     roots: Vec<Global>,
-    new_worker: &(dyn Fn() -> Worker<'w> + Sync),
-) -> Result<(Pieces, Vec<Worker<'w>>)> {
+    new_worker: &(dyn Fn() -> Worker<'w, 'm> + Sync),
+) -> Result<(Pieces, Vec<Worker<'w, 'm>>)> {
     let state = Mutex::new(State {
         due: BinaryHeap::new(),
         due_weight: 0,
@@ -66,13 +66,13 @@ pub fn run<'w>(
     state.first_error.map_or(Ok((state.pieces, state.idle_workers)), |(_, error)| Err(error))
 }
 
-impl<'w> Queue<'_, 'w> {
+impl<'w, 'm> Queue<'_, 'w, 'm> {
     /// A panic reaches the caller through the scope, so the others need not notice it.
-    fn lock(&self) -> MutexGuard<'_, State<'w>> {
+    fn lock(&self) -> MutexGuard<'_, State<'w, 'm>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn require(&self, state: &mut State<'_>, global: Global) {
+    fn require(&self, state: &mut State<'_, '_>, global: Global) {
         let mut next = Some(global);
         while let Some(global) = next.filter(|&global| !state.seen[global]) {
             state.seen[global] = true;
@@ -106,7 +106,7 @@ impl<'w> Queue<'_, 'w> {
         state.idle_workers.push(worker);
     }
 
-    fn record(&self, state: &mut State<'_>, global: Global, piece: Result<Piece>) {
+    fn record(&self, state: &mut State<'_, '_>, global: Global, piece: Result<Piece>) {
         match piece {
             Ok(piece) => {
                 piece.references().for_each(|referent| self.require(state, referent));

@@ -17,8 +17,8 @@ pub enum Origin {
     Optimizer,
 }
 
-pub struct Worker<'a> {
-    target: &'a Target<'a>,
+pub struct Worker<'a, 'm> {
+    target: &'a Target<'m>,
     origin: Origin,
     decoder: Box<dyn BodyDecoder + Send + 'a>,
     function: Function,
@@ -48,8 +48,8 @@ impl Stopwatch {
     }
 }
 
-impl<'a> Worker<'a> {
-    pub fn new(target: &'a Target<'a>, source: &'a dyn BodySource, origin: Origin, timed: bool) -> Self {
+impl<'a, 'm> Worker<'a, 'm> {
+    pub fn new(target: &'a Target<'m>, source: &'a dyn BodySource, origin: Origin, timed: bool) -> Self {
         Self {
             target,
             origin,

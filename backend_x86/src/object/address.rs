@@ -63,12 +63,12 @@ pub(super) fn fold(target: &Target<'_>, constant: Constant) -> Option<Constant> 
 }
 
 /// Its recursion is bounded by [`MAX_CONSTANT_DEPTH`].
-struct Evaluator<'a> {
-    target: &'a Target<'a>,
+struct Evaluator<'a, 'm> {
+    target: &'a Target<'m>,
     operations: u32,
 }
 
-impl Evaluator<'_> {
+impl Evaluator<'_, '_> {
     fn address(&mut self, constant: Constant) -> Result<Address> {
         let module = self.target.module;
         let ConstantData { ty, kind } = &module.constants[constant];

@@ -59,15 +59,15 @@ fn alignment(types: &Types, data: &GlobalData) -> Align {
 }
 
 /// Its recursion is bounded by [`MAX_TYPE_DEPTH`].
-struct Writer<'a> {
-    target: &'a Target<'a>,
+struct Writer<'a, 'm> {
+    target: &'a Target<'m>,
     /// The variable that starts at offset zero.
     own: Option<Global>,
     contents: &'a mut Contents,
     differences: &'a mut Vec<Difference>,
 }
 
-impl Writer<'_> {
+impl Writer<'_, '_> {
     /// The bytes grow only as far as the last field that is not zero.
     fn field(&mut self, offset: u64, size: u64) -> Result<&mut [u8]> {
         let end = offset.saturating_add(size);

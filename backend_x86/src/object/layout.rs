@@ -4,7 +4,7 @@ use super::builder::{Definition, Entry, EntryData, Group, GroupData, Object, Sha
 use super::data::relocation_kinds;
 use super::retention::symbol_name;
 use super::{Address, Contents, Difference, Options, Piece, Pieces, Retention, Symbol, sections, special, unwind};
-use crate::{Relocation, Target};
+use crate::{RelocationModel, Target};
 use alloc::format;
 use alloc::vec::Vec;
 use object::elf::{self, RelocationType};
@@ -20,8 +20,8 @@ pub(super) struct Placed<'a> {
     pub handler: Option<Spot>,
 }
 
-pub(super) struct Layout<'a> {
-    pub target: &'a Target<'a>,
+pub(super) struct Layout<'a, 'm> {
+    pub target: &'a Target<'m>,
     /// Its first entries are those of the globals, in order.
     pub object: Object<'a>,
     retention: &'a Retention,
@@ -31,8 +31,8 @@ pub(super) struct Layout<'a> {
     labels: HashMap<(Global, Label), Spot>,
 }
 
-pub(super) fn lay_out<'a>(
-    target: &'a Target<'a>,
+pub(super) fn lay_out<'a, 'm: 'a>(
+    target: &'a Target<'m>,
     retention: &'a Retention,
     pieces: &'a Pieces,
     options: Options,
@@ -74,7 +74,7 @@ pub(super) fn lay_out<'a>(
 }
 
 /// Symbols.
-impl<'a> Layout<'a> {
+impl<'a> Layout<'a, '_> {
     fn declare_globals(&mut self) {
         let module = self.target.module;
         let mut unnamed = 0;
@@ -117,7 +117,7 @@ impl<'a> Layout<'a> {
         let may_be_dropped = |spot: Spot| {
             self.object.sections[spot.section].shape.group.is_some_and(|group| self.object.groups[group].deduplicates)
         };
-        let binds_locally = self.target.relocation == Relocation::Pic
+        let binds_locally = self.target.relocation == RelocationModel::Pic
             && (data.dso_local && data.linkage == Linkage::External && data.visibility == Visibility::Default)
             && matches!(definition, Definition::At(spot) if !may_be_dropped(spot));
         let entry = &mut self.object.entries[entry];
@@ -178,7 +178,7 @@ impl<'a> Layout<'a> {
 }
 
 /// Sections and groups.
-impl<'a> Layout<'a> {
+impl<'a> Layout<'a, '_> {
     /// Until [`Self::sign_groups`], the group may have the wrong signature.
     pub fn group_of(&mut self, global: Global) -> Result<Option<Group>> {
         let module = self.target.module;
@@ -246,7 +246,7 @@ impl<'a> Layout<'a> {
 }
 
 /// References.
-impl Layout<'_> {
+impl Layout<'_, '_> {
     fn bind(&mut self, placed: &Placed<'_>) -> Result<()> {
         let function = placed.piece.function.as_deref();
         let parts = [

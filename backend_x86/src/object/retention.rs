@@ -32,11 +32,13 @@ impl Retention {
                 retention.next_member[global] = retention.next_member[first].or(Some(first));
                 retention.next_member[first] = Some(global);
             }
-            if let [VERBATIM, name @ ..] = target.module.name(data.name)
-                && let Symbol::Global(other) = target.symbol(name)
-                && other != global
-            {
+        }
+        if globals.iter().any(|data| target.module.name(data.name).starts_with(&[VERBATIM])) {
+            for (global, data) in globals.entries() {
+                let name = symbol_name(target.module.name(data.name));
+                let Symbol::Global(other) = target.symbol(name) else { continue };
                 match (Self::is_defined(data), Self::is_defined(&globals[other])) {
+                    _ if other == global || name.is_empty() => None,
                     (true, true) => return Err(error!("another global defines the same symbol").in_global(global)),
                     (true, false) => retention.namesakes.insert(other, global),
                     (false, _) => retention.namesakes.insert(global, other),

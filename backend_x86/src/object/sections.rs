@@ -2,7 +2,7 @@
 
 use super::builder::Shape;
 use super::{Contents, Piece, Symbol};
-use crate::{Relocation, Target};
+use crate::{RelocationModel, Target};
 use object::elf::{self, RelocationType, SectionFlags};
 use pilaster_ir::*;
 
@@ -38,7 +38,7 @@ pub fn of_constant(target: &Target<'_>, contents: &Contents) -> Shape<'static> {
         }
         (kind, _) => matches!(kind, elf::R_X86_64_64 | elf::R_X86_64_32),
     };
-    if target.relocation != Relocation::Static && contents.relocations.iter().any(is_dynamic) {
+    if target.relocation != RelocationModel::Static && contents.relocations.iter().any(is_dynamic) {
         RELOCATED
     } else {
         READ_ONLY
@@ -46,7 +46,7 @@ pub fn of_constant(target: &Target<'_>, contents: &Contents) -> Shape<'static> {
 }
 
 /// The section of a variable, were it not given one. `may_merge` allows a section whose equal entries are shared.
-pub fn of_variable<'a>(target: &Target<'a>, data: &GlobalData, piece: &Piece, may_merge: bool) -> Shape<'a> {
+pub fn of_variable(target: &Target<'_>, data: &GlobalData, piece: &Piece, may_merge: bool) -> Shape<'static> {
     let is_constant = matches!(data.kind, GlobalKind::Variable { constant: true, externally_initialized: false, .. });
     let is_zeroed = piece.contents.bytes.is_empty() && !is_constant && data.section.is_none();
     match (data.thread_local.is_some(), is_zeroed, is_constant) {
@@ -96,7 +96,7 @@ fn mergeable(module: &Module, ty: Type, piece: &Piece) -> Option<Shape<'static>>
 /// The section that the IR names for a global whose contents would otherwise go to `usual`, if it names one.
 pub fn explicit<'a>(module: &'a Module, data: &GlobalData, usual: Shape<'a>) -> Option<Shape<'a>> {
     let name = data.section.map(|name| module.text(name)).or_else(|| {
-        let attributes = &module.attributes.sets[data.rare.as_ref()?.variable_attributes?];
+        let attributes = &module.attributes[data.rare.as_ref()?.variable_attributes?];
         let keys = [(ZEROED, "bss-section"), (DATA, "data-section"), (RELOCATED, "relro-section")];
         let key = keys.iter().find(|(shape, _)| shape.name == usual.name).map(|&(_, key)| key);
         attributes.string(module, key.or(usual.name.starts_with(READ_ONLY.name).then_some("rodata-section"))?)

@@ -29,7 +29,7 @@ pub(super) fn retained(target: &Target<'_>) -> Result<HashSet<Global>> {
 }
 
 /// Acts on an `appending` variable.
-pub(super) fn write_list(layout: &mut Layout<'_>, list: Global) -> Result<()> {
+pub(super) fn write_list(layout: &mut Layout<'_, '_>, list: Global) -> Result<()> {
     match layout.target.module.global_name(list) {
         b"llvm.global_ctors" => write_constructors(layout, list, sections::INIT_ARRAY),
         b"llvm.global_dtors" => write_constructors(layout, list, sections::FINI_ARRAY),
@@ -38,7 +38,7 @@ pub(super) fn write_list(layout: &mut Layout<'_>, list: Global) -> Result<()> {
     }
 }
 
-fn write_constructors(layout: &mut Layout<'_>, list: Global, array: Shape<'static>) -> Result<()> {
+fn write_constructors(layout: &mut Layout<'_, '_>, list: Global, array: Shape<'static>) -> Result<()> {
     let (target, module) = (layout.target, layout.target.module);
     for &element in elements(module, list) {
         let &[priority, function, key] = module.parts(element) else { continue };
@@ -60,7 +60,7 @@ fn write_constructors(layout: &mut Layout<'_>, list: Global, array: Shape<'stati
     Ok(())
 }
 
-pub(super) fn write_notes(layout: &mut Layout<'_>) {
+pub(super) fn write_notes(layout: &mut Layout<'_, '_>) {
     let (module, object) = (layout.target.module, &mut layout.object);
     if let Some(name) = module.source_filename.rsplit(|&byte| byte == b'/').next().filter(|name| !name.is_empty()) {
         let entry = EntryData::local(name, elf::STT_FILE, Definition::Absolute(0));

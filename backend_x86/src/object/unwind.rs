@@ -26,7 +26,7 @@ struct Table {
     references: Vec<(u32, Entry, i64)>,
 }
 
-pub(super) fn write(layout: &mut Layout<'_>, pieces: &[Placed<'_>]) -> Result<()> {
+pub(super) fn write(layout: &mut Layout<'_, '_>, pieces: &[Placed<'_>]) -> Result<()> {
     let mut table = Table::default();
     let mut common_entries = HashMap::default();
     let mut pointers = HashMap::default();
@@ -65,7 +65,7 @@ pub(super) fn write(layout: &mut Layout<'_>, pieces: &[Placed<'_>]) -> Result<()
 }
 
 /// A word that holds the address of `routine`, so that the table itself needs no dynamic relocation.
-fn pointer_to(layout: &mut Layout<'_>, routine: Entry) -> Result<Entry> {
+fn pointer_to(layout: &mut Layout<'_, '_>, routine: Entry) -> Result<Entry> {
     let (module, object) = (layout.target.module, &mut layout.object);
     let name = module.text(module.string(&[b"DW.ref.", object.entries[routine].name].concat()));
     let entry = object.entries.push(EntryData { kind: elf::STT_OBJECT, size: 8, listed: true, ..EntryData::external(name) });
