@@ -3,9 +3,12 @@
 //! Work is spread over the rayon pool that the calling thread belongs to. Outside any pool, all of it
 //! happens on the calling thread.
 
+mod compile;
 mod options;
 mod timings;
 
+pub use compile::{compile, compile_opened, compile_program};
 pub use options::{CompileOptions, Emit, Level};
 pub use pilaster_ir as ir;
+pub use pilaster_x86::RelocationModel;
 pub use timings::Timings;

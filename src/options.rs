@@ -8,6 +8,14 @@ pub struct CompileOptions {
     pub emit: Emit,
     /// Whether to measure each stage and pass into [`Timings`](crate::Timings).
     pub time_passes: bool,
+    /// Whether each function gets a section of its own, which the linker can drop.
+    pub function_sections: bool,
+    /// The same for each variable.
+    pub data_sections: bool,
+    /// Overrides what the module's flags ask for.
+    pub relocation: Option<pilaster_x86::RelocationModel>,
+    /// Whether to leave the module's tables allocated, for a process that is about to end.
+    pub leak_memory: bool,
 }
 
 /// How hard to optimize.

@@ -3,8 +3,7 @@
 use super::diagnostic::{Diagnostic, print_to_stderr};
 use super::input::Input;
 use super::{is_standard_stream, output};
-use pilaster::ir::read::{LazyProgram, ReadOptions};
-use pilaster::{CompileOptions, Emit, Level, Timings, ir};
+use pilaster::{CompileOptions, Emit, Level, Timings};
 use std::io::IsTerminal;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -32,6 +31,14 @@ pub struct Arguments {
     /// Print the time of each stage and pass on standard error
     #[arg(long)]
     time_passes: bool,
+
+    /// Put each function in a section of its own, for the linker's --gc-sections
+    #[arg(long)]
+    function_sections: bool,
+
+    /// Put each variable in a section of its own
+    #[arg(long)]
+    data_sections: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
@@ -39,25 +46,23 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
     options.level = arguments.level;
     options.emit = arguments.emit;
     options.time_passes = arguments.time_passes;
+    options.function_sections = arguments.function_sections;
+    options.data_sections = arguments.data_sections;
+    options.leak_memory = true;
 
     let output = arguments.output_path()?;
     let input = Input::load(&arguments.input)?;
-    let read_options = if options.emit == Emit::LlvmIr { ReadOptions::EVERYTHING } else { ReadOptions::CODE_ONLY };
     let mut timings = Timings::default();
     let start = std::time::Instant::now();
-    let bytes = input.process(read_options, |program| {
+    let bytes = input.process(options.read_options(), |program| {
         timings.add("read module tables", start.elapsed());
-        compile(program, &options, &mut timings)
+        pilaster::compile_opened(program, &options, &mut timings)
     })?;
     timings.measure("write output", || output::write(&output, &bytes))?;
     if options.time_passes {
         print_to_stderr(&timings);
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn compile(_: LazyProgram<'_>, _: &CompileOptions, _: &mut Timings) -> ir::Result<Vec<u8>> {
-    ir::bail!("this build has no code generator")
 }
 
 impl Arguments {

@@ -9,7 +9,7 @@ mod worker;
 
 use crate::{CompileOptions, Emit, Level, Timings};
 use pilaster_ir::read::{self, BodySource, LazyProgram, ReadOptions};
-use pilaster_ir::{Module, Program, Result, bail, verify};
+use pilaster_ir::{Module, Program, Result, bail, print, verify};
 use pilaster_x86::object::{self, Retention};
 use pilaster_x86::{Goal, Target};
 use worker::{Origin, Worker};
@@ -33,9 +33,9 @@ pub fn compile_opened(lazy: LazyProgram<'_>, options: &CompileOptions, timings: 
 
 /// Optimizes and compiles a program that has been verified.
 pub fn compile_program(mut program: Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
-    crate::optimize(&mut program, options.level, &options.passes, timings)?;
+    crate::optimize(&mut program, options.level, &options.passes, options.time_passes.then_some(timings))?;
     let output = match options.emit {
-        Emit::LlvmIr => timings.measure("print", || PRINT),
+        Emit::LlvmIr => timings.measure("print", || print::module(&program.module, &program.bodies)),
         _ => generate(&program.module, &program.bodies, Origin::Optimizer, options, timings)?,
     };
     options.dispose(program);
@@ -57,7 +57,8 @@ fn generate(
         Level::O1 | Level::O2 | Level::O3 => Goal::Speed,
         Level::Os => Goal::Size,
     };
-    let target = Target::new(module, goal)?;
+    let mut target = Target::new(module, goal)?;
+    target.relocation = options.relocation.unwrap_or(target.relocation);
     let retention = Retention::new(&target)?;
     let new_worker = || Worker::new(&target, source, origin, options.time_passes);
     let (pieces, workers) = queue::run(module, source, &retention, Retention::roots(module), &new_worker)?;

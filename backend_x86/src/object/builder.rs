@@ -161,11 +161,6 @@ impl<'a> Object<'a> {
         Spot { section, offset }
     }
 
-    /// Makes the field at `spot` refer to `place`.
-    pub fn refer_to_spot(&mut self, spot: Spot, kind: RelocationType, place: Spot, addend: i64) -> Result<()> {
-        self.refer(spot, kind, self.sections[place.section].entry, addend.wrapping_add(place.offset as i64))
-    }
-
     /// Makes the field at `spot` refer to `entry`, whose definition must be final.
     pub fn refer(&mut self, spot: Spot, kind: RelocationType, mut entry: Entry, mut addend: i64) -> Result<()> {
         let data = &self.entries[entry];
