@@ -11,7 +11,7 @@ use crate::{CompileOptions, Emit, Level, Timings};
 use pilaster_ir::read::{self, BodySource, LazyProgram, ReadOptions};
 use pilaster_ir::{Module, Program, Result, bail, print, verify};
 use pilaster_x86::object::{self, Retention};
-use pilaster_x86::{Goal, Target};
+use pilaster_x86::{Target, machine::Goal};
 use worker::{Origin, Worker};
 
 /// Compiles a module in bitcode or text.
@@ -32,8 +32,7 @@ pub fn compile_opened(lazy: LazyProgram<'_>, options: &CompileOptions, timings: 
 }
 
 /// Optimizes and compiles a program that has been verified.
-pub fn compile_program(mut program: Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
-    crate::optimize(&mut program, options.level, &options.passes, options.time_passes.then_some(timings))?;
+pub fn compile_program(program: Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
     let output = match options.emit {
         Emit::LlvmIr => timings.measure("print", || print::module(&program.module, &program.bodies)),
         _ => generate(&program.module, &program.bodies, Origin::Optimizer, options, timings)?,
@@ -67,7 +66,8 @@ fn generate(
     }
     // The output can reuse their memory.
     drop(workers);
-    let sections = object::Options { function_sections: options.function_sections, data_sections: options.data_sections };
+    let sections =
+        object::Options { function_sections: options.function_sections, data_sections: options.data_sections };
     let output = timings.measure("lay out object", || object::write(&target, &retention, &pieces, sections))?;
     options.dispose(pieces);
     Ok(output)

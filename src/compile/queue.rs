@@ -78,7 +78,8 @@ impl<'w, 'm> Queue<'_, 'w, 'm> {
             state.seen[global] = true;
             let data = &self.module.globals[global];
             if Retention::is_defined(data) {
-                let weight = if data.has_body() { u32::try_from(self.source.weight(global)).unwrap_or(u32::MAX) } else { 1 };
+                let weight =
+                    if data.has_body() { u32::try_from(self.source.weight(global)).unwrap_or(u32::MAX) } else { 1 };
                 state.due.push((weight, global));
                 state.due_weight += weight as usize;
             }

@@ -4,9 +4,8 @@ use crate::Timings;
 use pilaster_ir::read::{BodyDecoder, BodySource};
 use pilaster_ir::verify::Verifier;
 use pilaster_ir::{Function, Global, Result, ensure};
-use pilaster_passes::Essentials;
+use pilaster_x86::Target;
 use pilaster_x86::object::{self, Piece};
-use pilaster_x86::{FunctionCompiler, Target};
 use std::time::Instant;
 
 /// Where bodies come from.
@@ -23,8 +22,6 @@ pub struct Worker<'a, 'm> {
     decoder: Box<dyn BodyDecoder + Send + 'a>,
     function: Function,
     verifier: Verifier,
-    essentials: Essentials,
-    compiler: FunctionCompiler,
     stopwatch: Stopwatch,
 }
 
@@ -56,8 +53,6 @@ impl<'a, 'm> Worker<'a, 'm> {
             decoder: source.decoder(target.module),
             function: Function::default(),
             verifier: Verifier::default(),
-            essentials: Essentials::default(),
-            compiler: FunctionCompiler::default(),
             stopwatch: Stopwatch { last_lap: timed.then(Instant::now), timings: Timings::default() },
         }
     }
@@ -82,12 +77,7 @@ impl<'a, 'm> Worker<'a, 'm> {
         if self.origin == Origin::Input {
             verifier.function(module, global, function)?;
             stopwatch.lap("verify");
-            self.essentials.run(module, global, function, &mut |callee, body| {
-                decoder.decode(callee, body).map_err(|error| error.in_global(callee))?;
-                verifier.function(module, callee, body)
-            })?;
-            stopwatch.lap("essential passes");
         }
-        self.compiler.compile(target, global, function, &mut |stage| stopwatch.lap(stage))
+        pilaster_ir::bail!("this build has no code generator")
     }
 }

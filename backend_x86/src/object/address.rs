@@ -101,7 +101,8 @@ impl Evaluator<'_, '_> {
         let module = self.target.module;
         let Expression { opcode, flags, detail, ref operands, .. } = *expression;
         let bits = |constant: Constant| module.types.bits(module.constants[constant].ty);
-        let is_word = |&part: &Constant| bits(part) <= 64 && module.types.as_vector(module.constants[part].ty).is_none();
+        let is_word =
+            |&part: &Constant| bits(part) <= 64 && module.types.as_vector(module.constants[part].ty).is_none();
         if !operands.iter().all(is_word) {
             return Ok(None);
         }

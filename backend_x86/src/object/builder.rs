@@ -188,7 +188,8 @@ impl<'a> Object<'a> {
     /// Stores `value` in the `size` bytes at `spot`.
     pub fn patch(&mut self, spot: Spot, size: u8, value: i64) -> Result<()> {
         let bits = u32::from(size) * 8;
-        let fits = pilaster_ir::sign_extend(value, bits) == value || pilaster_ir::zero_extend(value, bits) == value as u64;
+        let fits =
+            pilaster_ir::sign_extend(value, bits) == value || pilaster_ir::zero_extend(value, bits) == value as u64;
         ensure!(fits, "a distance of {value} bytes does not fit in {bits} bits");
         self.patches.push(Patch { spot, size, value });
         Ok(())

@@ -110,7 +110,8 @@ impl<'a> Plan<'a> {
         self.headers.extend(self.object.groups.iter().map(|_| Header::table::<u32>(".group", elf::SHT_GROUP, 1)));
         for &SectionData { shape, align, size, fixups, .. } in self.object.sections.iter() {
             let prefix = if fixups > 0 { RELOCATIONS_PREFIX } else { b"" };
-            let name = self.add_name([prefix, shape.name, if shape.suffix.is_empty() { b"" } else { b"." }, shape.suffix]);
+            let name =
+                self.add_name([prefix, shape.name, if shape.suffix.is_empty() { b"" } else { b"." }, shape.suffix]);
             let (number, grouped) = (self.headers.len(), shape.group.map_or(SectionFlags(0), |_| elf::SHF_GROUP));
             self.section_numbers.push(number as u32);
             self.headers.push(Header {
@@ -148,8 +149,10 @@ impl<'a> Plan<'a> {
             self.headers[FIRST_GROUP + group.index()].info = self.symbol_numbers[data.signature] as usize;
         }
         let rows = self.symbols.len() + 1;
-        self.headers[SYMBOLS] = Header { link: STRINGS, info: locals, ..Header::table::<Sym64<Le>>(".symtab", elf::SHT_SYMTAB, rows) };
-        self.headers[STRINGS] = Header { link: 0, entry_size: 0, ..Header::table::<u8>(".strtab", elf::SHT_STRTAB, self.strings_size) };
+        self.headers[SYMBOLS] =
+            Header { link: STRINGS, info: locals, ..Header::table::<Sym64<Le>>(".symtab", elf::SHT_SYMTAB, rows) };
+        self.headers[STRINGS] =
+            Header { link: 0, entry_size: 0, ..Header::table::<u8>(".strtab", elf::SHT_STRTAB, self.strings_size) };
         if self.has_wide_numbers {
             self.headers.push(Header::table::<u32>(".symtab_shndx", elf::SHT_SYMTAB_SHNDX, rows));
         }
@@ -212,7 +215,8 @@ impl<'a> Plan<'a> {
             e_shstrndx: U16::new(Le, SymbolSection::new(STRINGS as u32)),
         };
         put(file, &mut 0, &header);
-        let first = Header { size: if self.has_wide_numbers { self.headers.len() as u64 } else { 0 }, ..Header::default() };
+        let first =
+            Header { size: if self.has_wide_numbers { self.headers.len() as u64 } else { 0 }, ..Header::default() };
         for header in [&first].into_iter().chain(&self.headers[1..]) {
             let header = SectionHeader64 {
                 sh_name: U32::new(Le, header.name as u32),

@@ -221,13 +221,15 @@ impl<'a> Layout<'a, '_> {
             b"" => target.module.text(target.module.string(format!(".L{}", global.number()).as_bytes())),
             name => name,
         };
-        let mut shape = Shape { group, ..sections::explicit(target.module, data, usual).unwrap_or(Shape { suffix, ..usual }) };
+        let mut shape =
+            Shape { group, ..sections::explicit(target.module, data, usual).unwrap_or(Shape { suffix, ..usual }) };
         if retained {
             shape.flags |= elf::SHF_GNU_RETAIN;
         }
         let Contents { bytes, align, .. } = &piece.contents;
         ensure!(shape.kind != elf::SHT_NOBITS || bytes.is_empty(), "its section can hold only zeros");
-        let size = if shape.name == usual.name && shape.kind == elf::SHT_NOBITS { piece.size.max(1) } else { piece.size };
+        let size =
+            if shape.name == usual.name && shape.kind == elf::SHT_NOBITS { piece.size.max(1) } else { piece.size };
         let main = self.object.append(shape, *align, bytes, size);
         self.define(global, Definition::At(main), kind, piece.size);
 

@@ -42,7 +42,8 @@ pub(super) fn write(layout: &mut Layout<'_, '_>, pieces: &[Placed<'_>]) -> Resul
             personality = Some(pointers[&routine]);
         }
         let has_table = placed.handler.is_some();
-        let common = *common_entries.entry((personality, has_table)).or_insert_with(|| table.common(personality, has_table));
+        let common =
+            *common_entries.entry((personality, has_table)).or_insert_with(|| table.common(personality, has_table));
         let locate = |spot: Spot| (layout.object.sections[spot.section].entry, spot.offset as i64);
         table.record(|table| {
             table.word(table.bytes.len() as u32 - common);
@@ -68,13 +69,15 @@ pub(super) fn write(layout: &mut Layout<'_, '_>, pieces: &[Placed<'_>]) -> Resul
 fn pointer_to(layout: &mut Layout<'_, '_>, routine: Entry) -> Result<Entry> {
     let (module, object) = (layout.target.module, &mut layout.object);
     let name = module.text(module.string(&[b"DW.ref.", object.entries[routine].name].concat()));
-    let entry = object.entries.push(EntryData { kind: elf::STT_OBJECT, size: 8, listed: true, ..EntryData::external(name) });
+    let entry =
+        object.entries.push(EntryData { kind: elf::STT_OBJECT, size: 8, listed: true, ..EntryData::external(name) });
     let mut shape = sections::DATA;
     if object.entries[routine].binding == elf::STB_LOCAL {
         object.entries[entry].binding = elf::STB_LOCAL;
     } else {
         (object.entries[entry].binding, object.entries[entry].visibility) = (elf::STB_WEAK, elf::STV_HIDDEN);
-        (shape.suffix, shape.group) = (name, Some(object.groups.push(GroupData { signature: entry, deduplicates: true })));
+        (shape.suffix, shape.group) =
+            (name, Some(object.groups.push(GroupData { signature: entry, deduplicates: true })));
     }
     let spot = object.append(shape, Align::at_least(8), &[][..], 8);
     object.entries[entry].definition = Definition::At(spot);
