@@ -4,3 +4,17 @@
 #![forbid(unsafe_code)]
 
 extern crate alloc;
+
+mod constant_intrinsics;
+mod dce;
+mod essentials;
+mod hints;
+mod inline;
+mod pass;
+mod pipeline;
+mod schedule;
+mod unreachable;
+
+pub use essentials::Essentials;
+pub use pass::{Goal, Observer, Pass, Settings};
+pub use pipeline::{PASSES, optimize, run_passes};

@@ -1,0 +1,87 @@
+//! What a pass is, and what it is given.
+
+use crate::schedule::Scheduler;
+use crate::*;
+use pilaster_ir::analysis::Cfg;
+use pilaster_ir::*;
+
+/// A transformation with a name.
+pub struct Pass {
+    pub name: &'static str,
+    /// One line, for a listing.
+    pub summary: &'static str,
+    pub(crate) scope: Scope,
+}
+
+/// Each kind of pass returns whether it changed anything.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope {
+    Function(fn(&mut Context<'_>, &mut Scratch, &mut Function) -> bool),
+    Module(fn(&mut Scheduler<'_>, &mut Program) -> Result<bool>),
+}
+
+/// What a pipeline aims for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    /// Only what a program needs in order to link.
+    Essentials,
+    /// Most of the gain for little of the time.
+    Cheap,
+    #[default]
+    Speed,
+    /// Speed, at more cost in size.
+    Peak,
+    Size,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    pub goal: Goal,
+    /// The fast-math flags that every floating-point instruction may have.
+    pub fast_math: Flags,
+}
+
+/// Stands around every step of a pipeline, to time, check, show or skip it.
+/// `work` runs the pass and tells whether it changed anything, which is also the result.
+pub trait Observer: Sync {
+    /// Whether the steps must come one at a time, in an order that depends only on the input.
+    fn needs_order(&self) -> bool {
+        false
+    }
+
+    fn function_step(
+        &self,
+        _pass: &'static Pass,
+        _module: &Module,
+        _global: Global,
+        function: &mut Function,
+        work: &mut dyn FnMut(&mut Function) -> bool,
+    ) -> Result<bool> {
+        Ok(work(function))
+    }
+
+    fn module_step(
+        &self,
+        _pass: &'static Pass,
+        program: &mut Program,
+        work: &mut dyn FnMut(&mut Program) -> Result<bool>,
+    ) -> Result<bool> {
+        work(program)
+    }
+}
+
+/// Lets every step run.
+impl Observer for () {}
+
+/// What a function pass may know besides the body.
+pub(crate) struct Context<'a> {
+    pub module: &'a Module,
+}
+
+/// One worker's tables, kept from function to function. No pass leaves anything in them for the next.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub cfg: Cfg,
+    pub edit: EditStorage,
+    pub dce: dce::Scratch,
+}

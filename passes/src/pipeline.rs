@@ -1,0 +1,41 @@
+//! Every pass, and the order in which each level runs them.
+
+use crate::pass::Scope;
+use crate::schedule::{Scheduler, Step};
+use crate::*;
+use pilaster_ir::{Program, Result};
+
+macro_rules! passes {
+    ($($constant:ident $name:literal $scope:ident($run:path) $summary:literal;)*) => {
+        $(static $constant: Pass = Pass { name: $name, summary: $summary, scope: Scope::$scope($run) };)*
+
+        /// Every pass, by name.
+        pub static PASSES: &[&Pass] = &[$(&$constant),*];
+    };
+}
+
+passes! {
+    ALWAYS_INLINE "always-inline" Module(essentials::always_inline) "Inlines the calls marked alwaysinline";
+    DCE "dce" Function(dce::run) "Removes instructions that nothing observable needs";
+    LOWER_CONSTANT "lower-constant-intrinsics" Function(constant_intrinsics::run)
+        "Answers llvm.is.constant and llvm.objectsize, and drops the code that this rules out";
+}
+
+/// Runs the pipeline for `settings.goal`.
+pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observer) -> Result<()> {
+    run_passes(program, &[&ALWAYS_INLINE, &LOWER_CONSTANT], settings, observer)
+}
+
+/// Runs each of `passes` on the whole program, in order.
+pub fn run_passes(
+    program: &mut Program,
+    passes: &[&'static Pass],
+    _settings: Settings,
+    observer: &dyn Observer,
+) -> Result<()> {
+    let mut scheduler = Scheduler::new(observer);
+    passes.iter().try_for_each(|&pass| match pass.scope {
+        Scope::Function(_) => scheduler.each_function(program, &[Step::once(pass)]),
+        Scope::Module(_) => scheduler.whole_module(program, pass),
+    })
+}

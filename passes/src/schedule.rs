@@ -1,0 +1,107 @@
+//! Runs steps over functions, on all threads.
+//!
+//! While workers run, the program is only read: each changes a copy of its body, and the results are put
+//! back afterwards. So what a worker sees never depends on timing.
+
+use crate::pass::{Context, Scope, Scratch};
+use crate::{Observer, Pass};
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::cmp::Reverse;
+use core::sync::atomic::{AtomicUsize, Ordering};
+use pilaster_ir::{Function, Global, GlobalKind, Program, Result, parallel};
+
+/// The fewest rows, over all functions of a batch, that repay waking other threads.
+const MIN_SHARED_ROWS: usize = 200;
+
+/// A function pass in a pipeline.
+pub(crate) struct Step {
+    pass: &'static Pass,
+}
+
+impl Step {
+    pub const fn once(pass: &'static Pass) -> Self {
+        Self { pass }
+    }
+}
+
+pub(crate) struct Scheduler<'a> {
+    observer: &'a dyn Observer,
+    workers: Vec<Worker>,
+}
+
+#[derive(Default)]
+pub(crate) struct Worker {
+    pub scratch: Scratch,
+    pub function: Function,
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(observer: &'a dyn Observer) -> Self {
+        let threads = if observer.needs_order() { 1 } else { parallel::threads() };
+        Self { observer, workers: (0..threads).map(|_| Worker::default()).collect() }
+    }
+
+    pub fn whole_module(&mut self, program: &mut Program, pass: &'static Pass) -> Result<()> {
+        let Scope::Module(run) = pass.scope else { unreachable!("`{}` is not a module pass", pass.name) };
+        let observer = self.observer;
+        observer.module_step(pass, program, &mut |program| run(self, program)).map(drop)
+    }
+
+    pub fn each_function(&mut self, program: &mut Program, steps: &[Step]) -> Result<()> {
+        let (observer, module) = (self.observer, &program.module);
+        let results = self.map(program, &definitions(program), |worker, global, body| {
+            worker.function.copy_from(body);
+            let mut changed = false;
+            for step in steps {
+                let Scope::Function(run) = step.pass.scope else { unreachable!("a step is a function pass") };
+                let mut work = |function: &mut Function| run(&mut Context { module }, &mut worker.scratch, function);
+                changed |= observer.function_step(step.pass, module, global, &mut worker.function, &mut work)?;
+            }
+            Ok(changed.then(|| Box::new(worker.function.compact_copy())))
+        })?;
+        for (global, body) in results {
+            body.into_iter().for_each(|body| set_body(program, global, body));
+        }
+        Ok(())
+    }
+
+    /// Does `work` for the body of each of `globals`. The results, and so the error, are in module order.
+    pub fn map<R: Send>(
+        &mut self,
+        program: &Program,
+        globals: &[Global],
+        work: impl Fn(&mut Worker, Global, &Function) -> Result<R> + Sync,
+    ) -> Result<Vec<(Global, R)>> {
+        let mut queue =
+            Vec::from_iter(globals.iter().filter_map(|&global| Some((global, program.bodies[global].as_deref()?))));
+        let rows: usize = queue.iter().map(|(_, body)| body.inst_count()).sum();
+        let threads = if rows < MIN_SHARED_ROWS { 1 } else { self.workers.len().min(queue.len()) };
+        if threads > 1 {
+            queue.sort_by_key(|(_, body)| Reverse(body.inst_count()));
+        }
+        let next = AtomicUsize::new(0);
+        let drain = |(): &mut (), worker: &mut Worker| {
+            let jobs = core::iter::from_fn(|| queue.get(next.fetch_add(1, Ordering::Relaxed)));
+            Vec::from_iter(jobs.map(|&(global, body)| (global, work(worker, global, body))))
+        };
+        let shares = parallel::map(self.workers.iter_mut().take(threads).collect(), || (), drain);
+        let mut results = Vec::from_iter(shares.into_iter().flatten());
+        results.sort_by_key(|(global, _)| *global);
+        results.into_iter().map(|(global, result)| Ok((global, result?))).collect()
+    }
+}
+
+/// The functions that have a body.
+pub(crate) fn definitions(program: &Program) -> Vec<Global> {
+    program.bodies.entries().filter(|(_, body)| body.is_some()).map(|(global, _)| global).collect()
+}
+
+/// Replaces a body. A personality that came with an inlined callee becomes the function's own.
+pub(crate) fn set_body(program: &mut Program, global: Global, body: Box<Function>) {
+    let adopted = body.personality(&program.module, global);
+    if let GlobalKind::Function { personality, .. } = &mut program.module.globals[global].kind {
+        *personality = adopted;
+    }
+    program.bodies[global] = Some(body);
+}
