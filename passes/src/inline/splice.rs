@@ -128,7 +128,7 @@ impl Splice<'_, '_> {
                     self.inline(site);
                 } else if caller.opcode(inst) == Opcode::Phi {
                     self.tables.caller_phis.push(self.out.copy(caller, inst));
-                } else {
+                } else if !is_static_alloca(caller, inst) {
                     self.out.copy(caller, inst);
                 }
             }
@@ -148,10 +148,13 @@ impl Splice<'_, '_> {
         self.tables.unwinds.clear();
     }
 
-    /// Notes the pads that gain edges, and puts the callees' stack slots at the top of the caller.
+    /// Notes the pads that gain edges, and puts all stack slots at the top, ahead of any cut in the entry block.
     fn plan(&mut self, sites: &[Site<'_>]) {
         let (caller, blocks) = (self.caller, &mut self.tables.caller_blocks);
         blocks.reset(caller.block_count(), CallerBlock { last_piece: caller.entry(), handler: None, inlines_invoke: false });
+        for inst in caller.rows(caller.entry()).filter(|&inst| is_static_alloca(caller, inst)) {
+            self.out.copy(caller, inst);
+        }
         for site in sites {
             if let Some(&pad) = caller.targets(site.call).get(1) {
                 blocks[caller.block_of(site.call)].inlines_invoke = true;
@@ -316,7 +319,7 @@ impl Splice<'_, '_> {
             self.tables.operands.push(operand);
         }
         let dest = callee.dest(inst).map(|dest| self.value(callee, dest));
-        let Tables { operands, targets, blocks, unwinds, .. } = &mut *self.tables;
+        let Tables { operands, targets, blocks, unwinds, callee_phis, .. } = &mut *self.tables;
         targets.clear();
         targets.extend(callee.targets(inst).iter().map(|&target| blocks[target][0]));
         let pad = frame.pad.map(|pad| (pad, self.caller.block_of(pad)));
@@ -324,7 +327,7 @@ impl Splice<'_, '_> {
         match (operation.opcode, pad) {
             (Opcode::Phi, _) => {
                 targets.copy_from_slice(callee.targets(inst));
-                self.tables.callee_phis.push(Inst::new(self.out.function().inst_count()));
+                callee_phis.push(Inst::new(self.out.function().inst_count()));
             }
             (Opcode::Call, _) => {
                 if callee.intrinsic(inst) == Some(Intrinsic::NoAliasScopeDecl) {

@@ -1,0 +1,164 @@
+//! Runs passes, each inside the one wrapper that times, checks, shows or skips it.
+
+use crate::{Level, PassOptions, Timings};
+use pilaster_ir::verify::{self, Verifier};
+use pilaster_ir::{Function, Global, Module, Program, Result, error, print};
+use pilaster_passes::{Goal, Observer, PASSES, Pass, Settings};
+use std::io::Write;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+/// How far a pipeline got under [`PassOptions::limit`]. Without a limit, nothing is counted.
+#[derive(Clone, Debug, Default)]
+pub struct Steps {
+    /// The steps that ran or were skipped.
+    pub total: usize,
+    pub last: Option<Step>,
+}
+
+/// One pass on one function, or on the whole module.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub pass: &'static str,
+    pub function: Option<String>,
+}
+
+/// Runs the passes of `level` on a verified program. The time of each pass is added to `timings`.
+pub fn optimize(program: &mut Program, level: Level, options: &PassOptions, timings: Option<&mut Timings>) -> Result<Steps> {
+    let goal = match level {
+        Level::O0 => Goal::Essentials,
+        Level::O1 => Goal::Cheap,
+        Level::O2 => Goal::Speed,
+        Level::O3 => Goal::Peak,
+        Level::Os => Goal::Size,
+    };
+    let settings = Settings { goal, fast_math: options.fast_math.unwrap_or_default() };
+    wrap(program, options, timings, |program, wrapper| pilaster_passes::optimize(program, settings, wrapper))
+}
+
+/// Runs the passes with these names, in order, on a verified program.
+pub fn run_passes(program: &mut Program, names: &[String], options: &PassOptions, timings: Option<&mut Timings>) -> Result<Steps> {
+    let passes = names.iter().map(|name| find(name)).collect::<Result<Vec<_>>>()?;
+    let settings = Settings { fast_math: options.fast_math.unwrap_or_default(), ..Settings::default() };
+    wrap(program, options, timings, |program, wrapper| pilaster_passes::run_passes(program, &passes, settings, wrapper))
+}
+
+/// The name and a one-line summary of every pass.
+pub fn passes() -> impl Iterator<Item = (&'static str, &'static str)> {
+    PASSES.iter().map(|pass| (pass.name, pass.summary))
+}
+
+fn find(name: &str) -> Result<&'static Pass> {
+    let pass = PASSES.iter().copied().find(|pass| pass.name == name);
+    pass.ok_or_else(|| error!("no pass is named `{name}`; `pilaster opt --list-passes` lists them"))
+}
+
+fn wrap(
+    program: &mut Program,
+    options: &PassOptions,
+    timings: Option<&mut Timings>,
+    run: impl FnOnce(&mut Program, &Wrapper<'_>) -> Result<()>,
+) -> Result<Steps> {
+    options.print_after.iter().filter(|&name| name != "all").try_for_each(|name| find(name).map(drop))?;
+    let only = options.only_function.as_ref().map(|name| {
+        let global = program.module.find_global(name.as_bytes()).filter(|&global| program.bodies[global].is_some());
+        global.ok_or_else(|| error!("the module defines no function named `{name}`"))
+    });
+    let wrapper = Wrapper { options, only: only.transpose()?, steps: Mutex::default(), timings: timings.map(Mutex::new) };
+    run(program, &wrapper)?;
+    Ok(lock(&wrapper.steps).clone())
+}
+
+struct Wrapper<'a> {
+    options: &'a PassOptions,
+    only: Option<Global>,
+    steps: Mutex<Steps>,
+    timings: Option<Mutex<&'a mut Timings>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Wrapper<'_> {
+    /// Whether `pass` may run on `global`, or on the whole module.
+    fn admits(&self, pass: &'static Pass, module: &Module, global: Option<Global>) -> bool {
+        if pass.is_essential() {
+            return true;
+        } else if self.only.is_some() && self.only != global {
+            return false;
+        }
+        let Some(limit) = self.options.limit else { return true };
+        let mut steps = lock(&self.steps);
+        steps.total += 1;
+        if steps.total <= limit {
+            let function = global.map(|global| String::from_utf8_lossy(module.global_name(global)).into_owned());
+            steps.last = Some(Step { pass: pass.name, function });
+        }
+        steps.total <= limit
+    }
+
+    fn step<T>(&self, pass: &'static Pass, work: impl FnOnce() -> T) -> T {
+        let Some(timings) = &self.timings else { return work() };
+        let start = Instant::now();
+        let result = work();
+        let time = start.elapsed();
+        lock(timings).add(pass.name, time);
+        result
+    }
+
+    fn show(&self, pass: &Pass, changed: bool, text: impl FnOnce() -> Vec<u8>) {
+        if self.options.print_after.iter().any(|name| name == pass.name || (changed && name == "all")) {
+            // If standard error is closed, there is nowhere left to say so.
+            let _ = std::io::stderr().write_all(&[b"; after ", pass.name.as_bytes(), b"\n", &text(), b"\n"].concat());
+        }
+    }
+
+    fn check(&self, pass: &Pass, verify: impl FnOnce() -> Result<()>) -> Result<()> {
+        let Some(Err(fault)) = self.options.verify_each.then(verify) else { return Ok(()) };
+        let error = error!("the pass `{}` made invalid IR, which is a bug in Pilaster: {fault}", pass.name);
+        Err(fault.place().global.into_iter().fold(error, |error, global| error.in_global(global)))
+    }
+}
+
+impl Observer for Wrapper<'_> {
+    fn needs_order(&self) -> bool {
+        self.options.limit.is_some() || !self.options.print_after.is_empty()
+    }
+
+    fn function_step(
+        &self,
+        pass: &'static Pass,
+        module: &Module,
+        global: Global,
+        function: &mut Function,
+        work: &mut dyn FnMut(&mut Function) -> bool,
+    ) -> Result<bool> {
+        if !self.admits(pass, module, Some(global)) {
+            return Ok(false);
+        }
+        let changed = self.step(pass, || work(function));
+        if self.only.is_none_or(|only| only == global) {
+            self.show(pass, changed, || print::function(module, global, function));
+        }
+        self.check(pass, || Verifier::default().function(module, global, function))?;
+        Ok(changed)
+    }
+
+    fn module_step(
+        &self,
+        pass: &'static Pass,
+        program: &mut Program,
+        work: &mut dyn FnMut(&mut Program) -> Result<bool>,
+    ) -> Result<bool> {
+        if !self.admits(pass, &program.module, None) {
+            return Ok(false);
+        }
+        let changed = self.step(pass, || work(program))?;
+        if self.only.is_none() {
+            self.show(pass, changed, || print::module(&program.module, &program.bodies));
+        }
+        self.check(pass, || verify::program(program))?;
+        Ok(changed)
+    }
+}
