@@ -9,6 +9,12 @@ mod timings;
 
 pub use compile::{compile, compile_opened, compile_program};
 pub use options::{CompileOptions, Emit, Level};
+mod optimize;
+mod options;
+mod timings;
+
+pub use optimize::{Step, Steps, optimize, passes, run_passes};
+pub use options::{CompileOptions, Emit, Level, PassOptions};
 pub use pilaster_ir as ir;
 pub use pilaster_x86::RelocationModel;
 pub use timings::Timings;

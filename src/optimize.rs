@@ -23,8 +23,22 @@ pub struct Step {
     pub function: Option<String>,
 }
 
+impl std::fmt::Display for Step {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.function {
+            Some(function) => write!(out, "`{}` on @{function}", self.pass),
+            None => write!(out, "`{}` on the module", self.pass),
+        }
+    }
+}
+
 /// Runs the passes of `level` on a verified program. The time of each pass is added to `timings`.
-pub fn optimize(program: &mut Program, level: Level, options: &PassOptions, timings: Option<&mut Timings>) -> Result<Steps> {
+pub fn optimize(
+    program: &mut Program,
+    level: Level,
+    options: &PassOptions,
+    timings: Option<&mut Timings>,
+) -> Result<Steps> {
     let goal = match level {
         Level::O0 => Goal::Essentials,
         Level::O1 => Goal::Cheap,
@@ -37,7 +51,12 @@ pub fn optimize(program: &mut Program, level: Level, options: &PassOptions, timi
 }
 
 /// Runs the passes with these names, in order, on a verified program.
-pub fn run_passes(program: &mut Program, names: &[String], options: &PassOptions, timings: Option<&mut Timings>) -> Result<Steps> {
+pub fn run_passes(
+    program: &mut Program,
+    names: &[String],
+    options: &PassOptions,
+    timings: Option<&mut Timings>,
+) -> Result<Steps> {
     let passes = names.iter().map(|name| find(name)).collect::<Result<Vec<_>>>()?;
     let settings = Settings { fast_math: options.fast_math.unwrap_or_default(), ..Settings::default() };
     wrap(program, options, timings, |program, wrapper| pilaster_passes::run_passes(program, &passes, settings, wrapper))
@@ -64,9 +83,20 @@ fn wrap(
         let global = program.module.find_global(name.as_bytes()).filter(|&global| program.bodies[global].is_some());
         global.ok_or_else(|| error!("the module defines no function named `{name}`"))
     });
-    let wrapper = Wrapper { options, only: only.transpose()?, steps: Mutex::default(), timings: timings.map(Mutex::new) };
+    let wrapper =
+        Wrapper { options, only: only.transpose()?, steps: Mutex::default(), timings: timings.map(Mutex::new) };
     run(program, &wrapper)?;
-    Ok(lock(&wrapper.steps).clone())
+    let steps = lock(&wrapper.steps).clone();
+    if let Some(limit) = options.limit {
+        let last = steps.last.as_ref().map(|step| format!("; the last was {step}")).unwrap_or_default();
+        note(format!("ran {} of {} steps{last}\n", limit.min(steps.total), steps.total).as_bytes());
+    }
+    Ok(steps)
+}
+
+fn note(text: &[u8]) {
+    // If standard error is closed, there is nowhere left to say so.
+    let _ = std::io::stderr().write_all(text);
 }
 
 struct Wrapper<'a> {
@@ -109,8 +139,7 @@ impl Wrapper<'_> {
 
     fn show(&self, pass: &Pass, changed: bool, text: impl FnOnce() -> Vec<u8>) {
         if self.options.print_after.iter().any(|name| name == pass.name || (changed && name == "all")) {
-            // If standard error is closed, there is nowhere left to say so.
-            let _ = std::io::stderr().write_all(&[b"; after ", pass.name.as_bytes(), b"\n", &text(), b"\n"].concat());
+            note(&[b"; after ", pass.name.as_bytes(), b"\n", &text(), b"\n"].concat());
         }
     }
 
@@ -139,7 +168,7 @@ impl Observer for Wrapper<'_> {
         }
         let changed = self.step(pass, || work(function));
         if self.only.is_none_or(|only| only == global) {
-            self.show(pass, changed, || print::function(module, global, function));
+            self.show(pass, changed, || print::function(module, global, function).into_bytes());
         }
         self.check(pass, || Verifier::default().function(module, global, function))?;
         Ok(changed)

@@ -1,5 +1,7 @@
 //! What a caller may choose about a compilation.
 
+use pilaster_ir::Flags;
+
 /// Start from [`CompileOptions::default`] and set the fields that should differ.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -16,6 +18,38 @@ pub struct CompileOptions {
     pub relocation: Option<pilaster_x86::RelocationModel>,
     /// Whether to leave the module's tables allocated, for a process that is about to end.
     pub leak_memory: bool,
+    pub passes: PassOptions,
+}
+
+/// What the passes may do, and how to watch them.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, next_help_heading = "Passes"))]
+#[non_exhaustive]
+pub struct PassOptions {
+    /// Allow these fast-math flags on every instruction: reassoc, nnan, ninf, nsz, arcp, contract, afn, or fast for all
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FLAGS", value_parser = fast_math_flags))]
+    #[cfg_attr(feature = "cli", arg(num_args = 0..=1, require_equals = true, default_missing_value = "fast"))]
+    pub fast_math: Option<Flags>,
+    /// Print each function on standard error after these passes; `all` stands for each pass that changes it
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PASS", value_delimiter = ','))]
+    pub print_after: Vec<String>,
+    /// Verify the IR after every pass
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub verify_each: bool,
+    /// Optimize and print only this function
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub only_function: Option<String>,
+    /// Run only the first N steps, each one pass on one function, and name the last on standard error
+    #[cfg_attr(feature = "cli", arg(long = "pass-limit", value_name = "N"))]
+    pub limit: Option<usize>,
+}
+
+#[cfg(feature = "cli")]
+fn fast_math_flags(list: &str) -> Result<Flags, String> {
+    list.split(',').try_fold(Flags::NONE, |flags, word| {
+        let known = Flags::KEYWORDS.iter().find(|&&(flag, name)| name == word && Flags::FAST.contains(flag));
+        known.map(|&(flag, _)| flags | flag).ok_or_else(|| format!("`{word}` is not a fast-math flag"))
+    })
 }
 
 /// How hard to optimize.

@@ -20,7 +20,8 @@ pub fn is_question(intrinsic: Intrinsic) -> bool {
 }
 
 pub fn lower(module: &Module, storage: &mut EditStorage, cfg: &mut Cfg, function: &mut Function) -> bool {
-    let asks = |&inst: &Inst| function.opcode(inst) == Opcode::Call && function.intrinsic(inst).is_some_and(is_question);
+    let asks =
+        |&inst: &Inst| function.opcode(inst) == Opcode::Call && function.intrinsic(inst).is_some_and(is_question);
     let mut pending = Vec::from_iter(function.insts().filter(asks).rev());
     if pending.is_empty() {
         return false;
@@ -74,7 +75,9 @@ pub fn is_plain_constant(module: &Module, function: &Function, value: Value) -> 
         use ConstantKind::*;
         match module.constants[constant].kind {
             Int(_) | WideInt(_) | Float(_) | Zero | Undef | Poison | Data(_) => true,
-            Aggregate(_) | Splat(_) | Expression(_) => module.parts(constant).iter().all(|&part| is_plain(module, part)),
+            Aggregate(_) | Splat(_) | Expression(_) => {
+                module.parts(constant).iter().all(|&part| is_plain(module, part))
+            }
             _ => false,
         }
     }

@@ -44,7 +44,13 @@ enum State {
 
 impl Essentials {
     /// Lowers `function`, the body of `global`. For most functions this is one look at each call.
-    pub fn run(&mut self, module: &Module, global: Global, function: &mut Function, decode: &mut Decode<'_>) -> Result<()> {
+    pub fn run(
+        &mut self,
+        module: &Module,
+        global: Global,
+        function: &mut Function,
+        decode: &mut Decode<'_>,
+    ) -> Result<()> {
         let (mut inlines, mut asks) = (false, false);
         for inst in calls(function, 0) {
             match function.def(function.call(inst).callee) {
@@ -59,7 +65,13 @@ impl Essentials {
         Ok(())
     }
 
-    fn inline(&mut self, module: &Module, global: Global, function: &mut Function, decode: &mut Decode<'_>) -> Result<bool> {
+    fn inline(
+        &mut self,
+        module: &Module,
+        global: Global,
+        function: &mut Function,
+        decode: &mut Decode<'_>,
+    ) -> Result<bool> {
         self.callees.resize(module.globals.len(), State::Absent);
         let own = core::mem::replace(&mut self.callees[global], State::Open);
         let changed = self.prepare_callees(module, function, decode).map(|()| self.splice(module, global, function));

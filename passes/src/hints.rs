@@ -20,8 +20,8 @@ pub struct Hint {
 impl Hints {
     #[inline]
     pub fn of(&mut self, module: &Module, list: Attachments) -> &Hint {
-        self.lists
-            .grown_to(list, None)
-            .get_or_insert_with(|| Hint { copied: module.filter_attachments(list, |kind, _| !NOT_COPIED.contains(&kind)) })
+        self.lists.grown_to(list, None).get_or_insert_with(|| Hint {
+            copied: module.filter_attachments(list, |kind, _| !NOT_COPIED.contains(&kind)),
+        })
     }
 }

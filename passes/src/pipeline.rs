@@ -21,6 +21,13 @@ passes! {
         "Answers llvm.is.constant and llvm.objectsize, and drops the code that this rules out";
 }
 
+impl Pass {
+    /// Whether programs may fail to link without it.
+    pub fn is_essential(&self) -> bool {
+        [&ALWAYS_INLINE, &LOWER_CONSTANT].into_iter().any(|essential| core::ptr::eq(self, essential))
+    }
+}
+
 /// Runs the pipeline for `settings.goal`.
 pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observer) -> Result<()> {
     run_passes(program, &[&ALWAYS_INLINE, &LOWER_CONSTANT], settings, observer)

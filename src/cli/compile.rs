@@ -39,6 +39,9 @@ pub struct Arguments {
     /// Put each variable in a section of its own
     #[arg(long)]
     data_sections: bool,
+
+    #[command(flatten)]
+    passes: pilaster::PassOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
@@ -49,6 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
     options.function_sections = arguments.function_sections;
     options.data_sections = arguments.data_sections;
     options.leak_memory = true;
+    options.passes = arguments.passes.clone();
 
     let output = arguments.output_path()?;
     let input = Input::load(&arguments.input)?;

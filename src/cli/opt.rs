@@ -1,11 +1,11 @@
 //! `pilaster opt`: a module in, passes, LLVM text out.
 
-use super::diagnostic::Diagnostic;
+use super::diagnostic::{Diagnostic, print_to_stderr};
 use super::input::Input;
 use super::{output, verify};
-use pilaster::Level;
 use pilaster::ir::read::ReadOptions;
 use pilaster::ir::{self, Program};
+use pilaster::{Level, PassOptions, Timings};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,8 +13,8 @@ use std::process::ExitCode;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The module, as bitcode or text; `-` for standard input
-    #[arg(value_name = "IN")]
-    input: PathBuf,
+    #[arg(value_name = "IN", required_unless_present = "list_passes")]
+    input: Option<PathBuf>,
 
     /// Run the passes of an optimization level, as in -O2 or -Os
     #[arg(short = 'O', value_enum, conflicts_with = "passes")]
@@ -27,10 +27,26 @@ pub struct Arguments {
     /// Where to write; `-` for standard output
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
+
+    /// List the passes instead
+    #[arg(long, conflicts_with = "input")]
+    list_passes: bool,
+
+    /// Print the time of each pass on standard error
+    #[arg(long)]
+    time_passes: bool,
+
+    #[command(flatten)]
+    options: PassOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
-    let text = Input::load(&arguments.input)?.process(ReadOptions::EVERYTHING, |program| {
+    let Some(input) = &arguments.input else {
+        let lines = pilaster::passes().map(|(name, summary)| format!("{name:26} {summary}\n"));
+        output::write(&arguments.output, String::from_iter(lines).as_bytes())?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    let text = Input::load(input)?.process(ReadOptions::EVERYTHING, |program| {
         // The process is about to end, which frees the tables faster than dropping them would.
         let mut program = ManuallyDrop::new(verify::read_all(program)?);
         run_passes(&mut program, arguments)?;
@@ -40,7 +56,12 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn run_passes(_: &mut Program, arguments: &Arguments) -> ir::Result<()> {
-    ir::ensure!(arguments.level.is_none() && arguments.passes.is_empty(), "this build has no passes");
+fn run_passes(program: &mut Program, arguments: &Arguments) -> ir::Result<()> {
+    let mut timings = arguments.time_passes.then(Timings::default);
+    match arguments.level {
+        Some(level) => pilaster::optimize(program, level, &arguments.options, timings.as_mut())?,
+        None => pilaster::run_passes(program, &arguments.passes, &arguments.options, timings.as_mut())?,
+    };
+    timings.into_iter().for_each(print_to_stderr);
     Ok(())
 }

@@ -43,14 +43,16 @@ impl Traits {
         use AttributeKind::*;
         let own = module.function_attributes(global);
         let parameters = &module.attributes[module.globals[global].attributes()].parameters;
-        let has_frame_argument = parameters.iter().any(|&set| {
-            [InAlloca, Preallocated, SwiftError].into_iter().any(|kind| module.attributes[set].has(kind))
-        });
+        let has_frame_argument = parameters
+            .iter()
+            .any(|&set| [InAlloca, Preallocated, SwiftError].into_iter().any(|kind| module.attributes[set].has(kind)));
         let movable = body.labels().is_empty() && !own.has(Naked) && !own.has(PresplitCoroutine) && !has_frame_argument;
         let mut traits = Self { movable, grows_stack: false, personality: None };
         for (inst, opcode) in body.opcodes().entries() {
             match opcode {
-                Opcode::IndirectBr | Opcode::CallBr | Opcode::CatchSwitch | Opcode::CleanupPad => traits.movable = false,
+                Opcode::IndirectBr | Opcode::CallBr | Opcode::CatchSwitch | Opcode::CleanupPad => {
+                    traits.movable = false
+                }
                 Opcode::Alloca => traits.grows_stack |= !is_static_alloca(body, inst),
                 Opcode::LandingPad | Opcode::Resume => traits.personality = body.personality(module, global),
                 Opcode::Call | Opcode::Invoke => {

@@ -151,7 +151,10 @@ impl Splice<'_, '_> {
     /// Notes the pads that gain edges, and puts all stack slots at the top, ahead of any cut in the entry block.
     fn plan(&mut self, sites: &[Site<'_>]) {
         let (caller, blocks) = (self.caller, &mut self.tables.caller_blocks);
-        blocks.reset(caller.block_count(), CallerBlock { last_piece: caller.entry(), handler: None, inlines_invoke: false });
+        blocks.reset(
+            caller.block_count(),
+            CallerBlock { last_piece: caller.entry(), handler: None, inlines_invoke: false },
+        );
         for inst in caller.rows(caller.entry()).filter(|&inst| is_static_alloca(caller, inst)) {
             self.out.copy(caller, inst);
         }
@@ -213,7 +216,9 @@ impl Splice<'_, '_> {
         let mut bounded = SmallVec::<[Value; 8]>::new();
         let mut next_slot = || tables.slots.pop().expect("each slot was planned");
         tables.values.reset(callee.value_count(), None);
-        for (index, (&parameter, &argument)) in callee.arguments().iter().zip(self.caller.operands(site.call)).enumerate() {
+        for (index, (&parameter, &argument)) in
+            callee.arguments().iter().zip(self.caller.operands(site.call)).enumerate()
+        {
             tables.values[parameter] = Some(argument);
             if let Some((ty, _)) = by_value(self.module, site.global, index) {
                 let copy = next_slot();
@@ -232,7 +237,9 @@ impl Splice<'_, '_> {
             let (own, copy) = (callee.dest(inst).expect("an alloca has a result"), next_slot());
             tables.values[own] = Some(copy);
             let starts = callee.insts().filter(|&inst| callee.intrinsic(inst) == Some(Intrinsic::LifetimeStart));
-            if self.mark_lifetimes && !marked.get_or_insert_with(|| starts.map(|inst| callee.operand(inst, 0)).collect()).contains(&own) {
+            if self.mark_lifetimes
+                && !marked.get_or_insert_with(|| starts.map(|inst| callee.operand(inst, 0)).collect()).contains(&own)
+            {
                 self.out.call_intrinsic(Type::VOID, Intrinsic::LifetimeStart, &[copy]);
                 bounded.push(copy);
             }
@@ -336,7 +343,8 @@ impl Splice<'_, '_> {
                 // Its arguments may now point into the frame that it runs in.
                 let site = &module.call_sites[operation.detail.into()];
                 if site.tail == Tail::Tail {
-                    operation.detail = module.call_sites.intern(CallSiteData { tail: Tail::None, ..site.clone() }).into();
+                    operation.detail =
+                        module.call_sites.intern(CallSiteData { tail: Tail::None, ..site.clone() }).into();
                 }
                 if let Some((_, pad)) = pad.filter(|_| callee.may_throw(module, inst)) {
                     operation = Operation { opcode: Opcode::Invoke, flags: Flags::NONE, ..operation };
@@ -388,7 +396,8 @@ impl Splice<'_, '_> {
             targets.clear();
             for (&value, &site) in caller.operands(inst).iter().zip(caller.targets(inst)) {
                 targets.extend(of_site(site).filter(|unwind| unwind.exception.is_none()).map(|unwind| unwind.from));
-                targets.extend(Some(caller_blocks[site]).filter(|site| !site.inlines_invoke).map(|site| site.last_piece));
+                targets
+                    .extend(Some(caller_blocks[site]).filter(|site| !site.inlines_invoke).map(|site| site.last_piece));
                 operands.resize(targets.len(), value);
             }
             if operands.is_empty() {
@@ -404,13 +413,20 @@ impl Splice<'_, '_> {
         for (inst, landed) in caller.phis(pad).chain([landing]).zip(landed) {
             let mut entries = Vec::from([(landed, pad)]);
             for (&value, &site) in caller.operands(inst).iter().zip(caller.targets(inst)) {
-                entries.extend(of_site(site).filter(|unwind| unwind.exception.is_some()).map(|unwind| (value, unwind.from)));
+                entries.extend(
+                    of_site(site).filter(|unwind| unwind.exception.is_some()).map(|unwind| (value, unwind.from)),
+                );
             }
             if inst == landing {
                 entries.extend(resumes.clone());
             }
             let (values, sources): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
-            self.out.emit_as(caller.dest(inst), Operation::new(Opcode::Phi, caller.result_type(inst)), &values, &sources);
+            self.out.emit_as(
+                caller.dest(inst),
+                Operation::new(Opcode::Phi, caller.result_type(inst)),
+                &values,
+                &sources,
+            );
         }
         self.out.br(handler);
         for (_, from) in resumes {
@@ -424,7 +440,11 @@ impl Frame<'_> {
     /// A location in the callee, as it reads in the caller. A call without a location leaves nowhere to put it.
     fn relocate(&mut self, module: &Module, location: Location) -> Option<Location> {
         let call = self.location?;
-        Some(self.scope.get_or_insert_with(|| InlinedCall::new(&module.metadata, call)).relocate(&module.metadata, location))
+        Some(
+            self.scope
+                .get_or_insert_with(|| InlinedCall::new(&module.metadata, call))
+                .relocate(&module.metadata, location),
+        )
     }
 }
 
