@@ -32,7 +32,8 @@ pub fn compile_opened(lazy: LazyProgram<'_>, options: &CompileOptions, timings: 
 }
 
 /// Optimizes and compiles a program that has been verified.
-pub fn compile_program(program: Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
+pub fn compile_program(mut program: Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
+    crate::optimize(&mut program, options.level, &options.passes, options.time_passes.then_some(timings))?;
     let output = match options.emit {
         Emit::LlvmIr => timings.measure("print", || print::module(&program.module, &program.bodies)),
         _ => generate(&program.module, &program.bodies, Origin::Optimizer, options, timings)?,

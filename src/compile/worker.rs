@@ -4,6 +4,7 @@ use crate::Timings;
 use pilaster_ir::read::{BodyDecoder, BodySource};
 use pilaster_ir::verify::Verifier;
 use pilaster_ir::{Function, Global, Result, ensure};
+use pilaster_passes::Essentials;
 use pilaster_x86::Target;
 use pilaster_x86::object::{self, Piece};
 use std::time::Instant;
@@ -22,6 +23,7 @@ pub struct Worker<'a, 'm> {
     decoder: Box<dyn BodyDecoder + Send + 'a>,
     function: Function,
     verifier: Verifier,
+    essentials: Essentials,
     stopwatch: Stopwatch,
 }
 
@@ -53,6 +55,7 @@ impl<'a, 'm> Worker<'a, 'm> {
             decoder: source.decoder(target.module),
             function: Function::default(),
             verifier: Verifier::default(),
+            essentials: Essentials::default(),
             stopwatch: Stopwatch { last_lap: timed.then(Instant::now), timings: Timings::default() },
         }
     }
@@ -62,7 +65,7 @@ impl<'a, 'm> Worker<'a, 'm> {
     }
 
     pub fn piece(&mut self, global: Global) -> Result<Piece> {
-        let Self { target, decoder, function, verifier, stopwatch, .. } = self;
+        let Self { target, decoder, function, verifier, essentials, stopwatch, .. } = self;
         let (module, data) = (target.module, &target.module.globals[global]);
         stopwatch.restart();
         if !data.has_body() {
@@ -77,6 +80,11 @@ impl<'a, 'm> Worker<'a, 'm> {
         if self.origin == Origin::Input {
             verifier.function(module, global, function)?;
             stopwatch.lap("verify");
+            essentials.run(module, global, function, &mut |callee, body| {
+                decoder.decode(callee, body)?;
+                verifier.function(module, callee, body)
+            })?;
+            stopwatch.lap("essential passes");
         }
         pilaster_ir::bail!("this build has no code generator")
     }
