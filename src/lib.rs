@@ -8,10 +8,7 @@ mod options;
 mod timings;
 
 pub use compile::{compile, compile_opened, compile_program};
-pub use options::{CompileOptions, Emit, Level};
 mod optimize;
-mod options;
-mod timings;
 
 pub use optimize::{Step, Steps, optimize, passes, run_passes};
 pub use options::{CompileOptions, Emit, Level, PassOptions};
