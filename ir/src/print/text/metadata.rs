@@ -139,6 +139,9 @@ impl Writer<'_> {
     }
 
     fn named_bits(&mut self, names: &Names, mut bits: u64) {
+        if bits == 0 {
+            return self.text("0");
+        }
         // From the top, so that a name for several bits wins over those of its parts.
         let mut parts = SmallVec::<[u64; 64]>::from_iter(names.entries().map(|entry| entry.1));
         parts.reverse();
@@ -147,7 +150,7 @@ impl Writer<'_> {
             bits &= if found { !part } else { u64::MAX };
             found
         });
-        let rest = (bits != 0 || parts.is_empty()).then_some(bits);
+        let rest = (bits != 0).then_some(bits);
         self.separated(" | ", parts.into_iter().rev().chain(rest), |out, part| out.named_number(names, part));
     }
 
