@@ -6,7 +6,9 @@
 extern crate alloc;
 
 pub mod allocate;
+pub mod encode;
 mod features;
+mod leb128;
 pub mod legalize;
 pub mod machine;
 pub mod object;

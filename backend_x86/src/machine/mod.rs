@@ -105,6 +105,13 @@ pub struct FrameNeeds {
     pub return_thunk: Option<Symbol>,
 }
 
+impl FrameNeeds {
+    /// Whether `rbp` must point to the frame. If not, an allocator may hand it out.
+    pub fn reserves_frame_pointer(&self) -> bool {
+        self.frame_pointer || self.dynamic || self.realign.is_some()
+    }
+}
+
 /// What the code is optimized for.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub enum Goal {
@@ -161,6 +168,8 @@ pub struct MachineFunction {
     pub blobs: Vec<Blob>,
     pub exceptions: Exceptions,
     pub frame: FrameNeeds,
+    /// `__tls_get_addr`, if a row needs it.
+    pub thread_lookup: Option<Symbol>,
 }
 
 impl MachineFunction {

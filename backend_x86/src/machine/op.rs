@@ -7,6 +7,7 @@
 //! so, else `dst`. Its r/m field is `rm` if the row has one, else `dst`. In a VEX encoding `a` goes in `vvvv`
 //! unless it is in the register field; with a digit, `dst` goes there and `a` takes the r/m field.
 
+use super::Size;
 use pilaster_ir::bit_set;
 
 bit_set! {
@@ -104,6 +105,24 @@ impl Op {
     #[inline(always)]
     pub fn form(self) -> Form {
         self.encoding().form
+    }
+
+    /// Loads four bytes or more into a vector register, from any address.
+    pub fn vector_load(size: Size) -> Op {
+        match size {
+            Size::B16 | Size::B32 => Op::Movups,
+            Size::B8 => Op::Movsd,
+            _ => Op::Movss,
+        }
+    }
+
+    /// Stores four bytes or more from a vector register, to any address.
+    pub fn vector_store(size: Size) -> Op {
+        match size {
+            Size::B16 | Size::B32 => Op::Storeups,
+            Size::B8 => Op::Storesd,
+            _ => Op::Storess,
+        }
     }
 
     /// Whether a row with a `dst` needs it to be `a`, in a function with or without AVX.

@@ -56,6 +56,14 @@ impl Reg {
         (self.0 & 15) as u8
     }
 
+    /// A physical register's number in unwind tables and debug information.
+    pub fn dwarf_number(self) -> u8 {
+        match self.index() {
+            low @ 0..8 => [0, 2, 1, 3, 7, 6, 4, 5][low],
+            high => high as u8 + u8::from(self.is_vector()),
+        }
+    }
+
     #[inline(always)]
     pub const fn is_some(self) -> bool {
         self.0 != Reg::NONE.0
@@ -125,6 +133,10 @@ impl RegSet {
     #[inline(always)]
     pub fn first(self) -> Option<Reg> {
         (self.0 != 0).then(|| Reg(self.0.trailing_zeros()))
+    }
+
+    pub fn last(self) -> Option<Reg> {
+        self.0.checked_ilog2().map(Reg)
     }
 
     #[inline(always)]

@@ -176,6 +176,8 @@ impl Rm {
     pub const NONE: Rm = Rm::anchored(RmKind::None, 0);
     pub const INCOMING: Rm = Rm::anchored(RmKind::Incoming, 0);
     pub const ZERO: Rm = Rm::anchored(RmKind::Plain, 0);
+    /// The function's first byte, which is before the prologue and so before any block.
+    pub const FUNCTION_START: Rm = Rm { offset: i32::MIN, ..Rm::anchored(RmKind::Block, 0) };
 
     #[inline(always)]
     const fn anchored(kind: RmKind, payload: u32) -> Rm {

@@ -1,0 +1,89 @@
+//! Calls, and the ways out of a function.
+
+use super::Encoder;
+use super::code::Code;
+use super::unwind::Rule;
+use crate::machine::{MachineFunction, Op, RegSet, Rm, RmKind, Row, Size, Via};
+use crate::object::Symbol;
+use object::elf;
+use pilaster_ir::{Result, bail};
+
+const CALL: u8 = 0xe8;
+const JUMP: u8 = 0xe9;
+
+impl Encoder {
+    #[inline]
+    pub(super) fn call(&mut self, row: &Row) {
+        if self.frame.uses_upper_halves && row.writes.contains(RegSet::VECTOR) {
+            self.clear_upper_halves(row);
+        }
+        let start = self.code.here();
+        self.code.transfer(CALL, Op::CallIndirect, row.rm);
+        self.call_sites.add(start, self.code.here());
+    }
+
+    /// A return or a tail call.
+    pub(super) fn leave(&mut self, function: &MachineFunction, row: &Row) {
+        if self.frame.uses_upper_halves && !function.frame.preserved.intersects(RegSet::VECTOR) {
+            self.clear_upper_halves(row);
+        }
+        let has_frame = self.frame.pushed_depth + self.frame.reserved > 8;
+        let code_follows = has_frame && !function.rows.last().is_some_and(|last| core::ptr::eq(last, row));
+        if code_follows {
+            self.rule(Rule::Remember);
+        }
+        self.epilogue(function);
+        match function.frame.return_thunk {
+            _ if row.op == Op::TailCall => self.code.transfer(JUMP, Op::JumpIndirect, row.rm),
+            Some(thunk) => self.code.direct(JUMP, thunk, 0),
+            None => self.code.put_as(Op::Ret, &Row::of(Op::Ret)),
+        }
+        if code_follows {
+            self.rule(Rule::Restore);
+        }
+    }
+
+    fn clear_upper_halves(&mut self, row: &Row) {
+        let passes_one = row.size == Size::B32;
+        if !passes_one {
+            self.code.put(&Row::of(Op::Vzeroupper));
+        }
+    }
+
+    /// Linkers rewrite these sequences, so every byte is as the psABI gives it.
+    pub(super) fn thread_lookup(&mut self, function: &MachineFunction, row: &Row) -> Result<()> {
+        let (Some(variable), Some(routine)) = (row.rm.as_symbol(), function.thread_lookup) else {
+            bail!("a thread-local lookup lacks its variable or its routine");
+        };
+        let (lea, kind, padding): (&[u8], _, &[u8]) = match row.op {
+            Op::ThreadAddress => (&[0x66, 0x48, 0x8d, 0x3d, 0, 0, 0, 0], elf::R_X86_64_TLSGD, &[0x66, 0x66, 0x48]),
+            _ => (&[0x48, 0x8d, 0x3d, 0, 0, 0, 0], elf::R_X86_64_TLSLD, &[]),
+        };
+        self.code.extend(lea);
+        self.code.relocate(4, kind, variable, -4);
+        self.code.extend(padding);
+        self.code.direct(CALL, routine, 0);
+        Ok(())
+    }
+}
+
+impl Code {
+    #[inline]
+    fn transfer(&mut self, direct: u8, indirect: Op, target: Rm) {
+        match target.as_symbol() {
+            Some(symbol) if target.via == Via::Direct && target.kind != RmKind::Data => {
+                self.direct(direct, symbol, target.offset);
+            }
+            _ => self.put(&Row::of(indirect).rm(target)),
+        }
+    }
+
+    #[inline]
+    fn direct(&mut self, opcode: u8, target: Symbol, offset: i32) {
+        self.write(|out| {
+            out.byte(opcode);
+            out.field(0, 4);
+        });
+        self.relocate(4, elf::R_X86_64_PLT32, target, i64::from(offset) - 4);
+    }
+}

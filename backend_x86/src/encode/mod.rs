@@ -1,0 +1,140 @@
+//! Turns a machine function whose registers are all physical into bytes.
+//!
+//! One sweep finds the registers to save, and a second writes every row but the jumps, whose lengths are not yet
+//! known. The jumps are then sized and the code is copied around them once. Linear, but for sorting the slots.
+
+mod calls;
+mod code;
+mod frame;
+mod gaps;
+mod handler;
+mod instruction;
+mod prologue;
+mod unwind;
+
+use crate::machine::{Blob, MachineFunction, Op, Reg, Rm, Row, Size};
+use crate::object::{Contents, FunctionParts, Piece, Relocation};
+use alloc::boxed::Box;
+use code::Code;
+use frame::Frame;
+use handler::CallSites;
+use pilaster_ir::{Result, ensure};
+use unwind::Unwind;
+
+/// Scratch space for encoding one function after another.
+#[derive(Default)]
+pub struct Encoder {
+    code: Code,
+    frame: Frame,
+    unwind: Unwind,
+    call_sites: CallSites,
+}
+
+impl Encoder {
+    pub fn run(&mut self, function: &MachineFunction) -> Result<Piece> {
+        self.code.start(function);
+        self.unwind.start(function.frame.unwind_table || !function.exceptions.pads.is_empty());
+        self.call_sites.start(!function.exceptions.pads.is_empty());
+        self.frame.lay_out(function, &mut self.code.anchors)?;
+        self.prologue(function);
+        for row in &function.rows {
+            self.row(function, row)?;
+        }
+        self.finish(function)
+    }
+
+    /// The commonest rows get their own copy of the instruction writer, in which the table's entry is constant.
+    #[inline(always)]
+    fn row(&mut self, function: &MachineFunction, row: &Row) -> Result<()> {
+        let code = &mut self.code;
+        match row.op {
+            Op::Mov => code.put_as(Op::Mov, row),
+            Op::Store => code.put_as(Op::Store, row),
+            Op::Lea => code.put_as(Op::Lea, row),
+            Op::Copy => code.copy(row.size, row.dst, row.a),
+            Op::Spill if row.a.is_vector() => code.put(&Row { op: Op::vector_store(row.size), ..*row }),
+            Op::Spill => code.put_as(Op::Store, row),
+            Op::Reload if row.dst.is_vector() => code.put(&Row { op: Op::vector_load(row.size), ..*row }),
+            Op::Reload => code.put_as(Op::Mov, row),
+            Op::Constant => code.constant(row.dst, row.constant_value()),
+            Op::Zero => code.zero(row.dst),
+            Op::Label => code.label(row.block(), &function.blocks[row.block()]),
+            Op::Jump => code.jump(row.condition, row.block()),
+            Op::Undefined | Op::Keep | Op::Edges => {}
+            Op::Unwind => self.call_sites.unwinds_to(row.block()),
+            Op::Call => self.call(row),
+            Op::TailCall | Op::Return => self.leave(function, row),
+            Op::ThreadAddress | Op::ThreadBlock => self.thread_lookup(function, row)?,
+            Op::ProbeTo => self.probe_to(function, row.a),
+            Op::AboveArguments => self.above_arguments(row),
+            Op::Bytes => self.blob(&function.blobs[row.imm as usize]),
+            _ => code.put(row),
+        }
+        Ok(())
+    }
+
+    fn above_arguments(&mut self, row: &Row) {
+        match self.frame.outgoing * row.imm {
+            0 => self.code.copy(Size::B8, row.dst, row.a),
+            distance => self.code.put(&Row::new(Op::Lea, Size::B8).dst(row.dst).rm(Rm::at(row.a).plus(distance))),
+        }
+    }
+
+    fn blob(&mut self, blob: &Blob) {
+        let code = &mut self.code;
+        code.align(blob.align);
+        let start = code.here();
+        let first = code.relocations.len();
+        let moved = |relocation: &Relocation| Relocation { offset: relocation.offset + start.offset, ..*relocation };
+        code.relocations.extend(blob.relocations.iter().map(moved));
+        code.relocations[first..].sort_by_key(|relocation| relocation.offset);
+        let references = blob.block_references.iter().map(|&(field, block)| (field + start.offset, Some(block)));
+        code.block_references.extend(references);
+        code.extend(&blob.bytes);
+        self.call_sites.add(start, code.here());
+    }
+
+    fn finish(&mut self, function: &MachineFunction) -> Result<Piece> {
+        if self.code.here() == gaps::Position::START {
+            // Otherwise the function would share its address with the next.
+            self.code.put(&Row::of(Op::Ud2));
+        }
+        ensure!(self.code.size_bound() <= i32::MAX as u64, "the function's code is larger than 2 GiB");
+        let mut contents = self.code.finish();
+        contents.align = contents.align.max(function.align);
+
+        let gaps = &self.code.gaps;
+        let mut data = Contents { bytes: function.data.clone(), align: function.data_align, ..Contents::default() };
+        for (table, description) in function.tables.entries() {
+            let Some(start) = description.data_offset else { continue };
+            for (entry, &block) in data.bytes[start as usize..].chunks_exact_mut(4).zip(function.table(table)) {
+                entry.copy_from_slice(&gaps.block_offset(block).to_le_bytes());
+            }
+        }
+        let parts = FunctionParts {
+            data,
+            labels: function.labels.iter().map(|&(label, block)| (label, gaps.block_offset(block))).collect(),
+            unwind: self.unwind.finish(gaps),
+            handler: self.call_sites.finish(function, gaps)?,
+        };
+        Ok(Piece { size: contents.bytes.len() as u64, contents, function: Some(Box::new(parts)), ..Piece::default() })
+    }
+}
+
+impl Code {
+    #[inline(always)]
+    fn copy(&mut self, size: Size, dst: Reg, source: Reg) {
+        debug_assert_eq!(dst.is_vector(), source.is_vector());
+        if dst == source {
+        } else if dst.is_vector() {
+            self.put(&Row::new(Op::Movaps, size).dst(dst).rm(source));
+        } else {
+            self.put_as(Op::Mov, &Row::new(Op::Mov, size.clamp(Size::B4, Size::B8)).dst(dst).rm(source));
+        }
+    }
+
+    fn zero(&mut self, dst: Reg) {
+        let op = if dst.is_vector() { Op::Xorps } else { Op::Xor };
+        self.put(&Row::of(op).dst(dst).a(dst).rm(dst));
+    }
+}

@@ -1,0 +1,156 @@
+//! Makes and unmakes the frame, telling the unwinder of each step.
+
+use super::Encoder;
+use super::unwind::Rule;
+use crate::machine::{MachineFunction, Op, Reg, Rm, Row, Size};
+
+/// Up to this many pages of a frame are touched without a loop.
+const MAX_UNROLLED_PROBES: i32 = 3;
+
+const PAGE_SIZE: u32 = 4096;
+
+impl Encoder {
+    pub(super) fn prologue(&mut self, function: &MachineFunction) {
+        if function.frame.branch_target {
+            self.code.put(&Row::of(Op::Endbr64));
+        }
+        let mut depth = 8;
+        if self.frame.has_pointer {
+            depth += 8;
+            self.code.extend(&PUSH_RBP);
+            self.rule(Rule::Depth(depth));
+            self.rule(Rule::Saved(Reg::RBP, depth));
+            self.code.extend(&MOV_RBP_RSP);
+            self.rule(Rule::Base(Reg::RBP));
+        }
+        let first_push = depth;
+        for register in self.frame.pushed.iter() {
+            depth += 8;
+            self.code.put_as(Op::Push, &Row::of(Op::Push).a(register));
+            self.stack_moved(depth);
+        }
+        self.reserve(function);
+        for (register, count) in self.frame.pushed.iter().zip(1..) {
+            self.rule(Rule::Saved(register, first_push + 8 * count));
+        }
+        if let Some(align) = function.frame.realign.filter(|_| self.frame.has_pointer) {
+            self.on_stack_pointer(Op::AndImm, -(align.bytes() as i32));
+        }
+        for (register, depth, size, address) in self.frame.vector_saves(function) {
+            self.code.put(&Row::new(Op::Storeups, size).a(register).rm(address));
+            self.rule(Rule::Saved(register, depth));
+        }
+    }
+
+    /// Lowers the stack pointer past the slots, never skipping a guard page.
+    fn reserve(&mut self, function: &MachineFunction) {
+        let (mut depth, bottom) = (self.frame.pushed_depth, self.frame.pushed_depth + self.frame.reserved);
+        if function.frame.probe_interval.is_some() {
+            let interval = probe_interval(function);
+            let pages = self.frame.reserved / interval;
+            if pages > MAX_UNROLLED_PROBES {
+                depth += pages * interval;
+                self.probe_in_loop(interval, pages * interval, depth);
+            }
+            while bottom - depth >= interval {
+                depth += interval;
+                self.on_stack_pointer(Op::SubImm, interval);
+                self.stack_moved(depth);
+                self.touch_stack();
+            }
+        }
+        if bottom > depth {
+            self.on_stack_pointer(Op::SubImm, bottom - depth);
+            self.stack_moved(bottom);
+        }
+    }
+
+    /// No calling convention passes or preserves anything in `r11`, so it can hold the end.
+    fn probe_in_loop(&mut self, interval: i32, distance: i32, final_depth: i32) {
+        self.code.put(&Row::new(Op::Lea, Size::B8).dst(Reg::R11).rm(Rm::at(Reg::RSP).plus(-distance)));
+        if !self.frame.has_pointer {
+            self.rule(Rule::BaseAndDepth(Reg::R11, final_depth));
+        }
+        self.probe_down_to(Reg::R11, interval);
+        if !self.frame.has_pointer {
+            self.rule(Rule::Base(Reg::RSP));
+        }
+    }
+
+    pub(super) fn probe_to(&mut self, function: &MachineFunction, end: Reg) {
+        self.probe_down_to(end, probe_interval(function));
+    }
+
+    fn probe_down_to(&mut self, end: Reg, interval: i32) {
+        let start = self.code.here().offset;
+        self.touch_stack();
+        self.on_stack_pointer(Op::SubImm, interval);
+        self.code.put(&Row::new(Op::Cmp, Size::B8).a(Reg::RSP).rm(end));
+        let distance = start.wrapping_sub(self.code.here().offset + 2);
+        self.code.extend(&[JUMP_IF_ABOVE, distance as u8]);
+        self.code.copy(Size::B8, Reg::RSP, end);
+        self.touch_stack();
+    }
+
+    fn touch_stack(&mut self) {
+        self.code.put(&Row::of(Op::OrImm).rm(Rm::at(Reg::RSP)));
+    }
+
+    pub(super) fn epilogue(&mut self, function: &MachineFunction) {
+        for (register, _, size, address) in self.frame.vector_saves(function) {
+            self.code.put(&Row::new(Op::Movups, size).dst(register).rm(address));
+        }
+        let (pushed, reserved, mut depth) = (self.frame.pushed, self.frame.reserved, self.frame.pushed_depth);
+        let has_moved = self.frame.has_pointer && (function.frame.dynamic || function.frame.realign.is_some());
+        if self.frame.has_pointer && pushed.count() == 0 && (has_moved || reserved != 0) {
+            self.code.put_as(Op::Leave, &Row::of(Op::Leave));
+            return self.rule(Rule::BaseAndDepth(Reg::RSP, 8));
+        }
+        if has_moved {
+            self.code.put(&Row::new(Op::Lea, Size::B8).dst(Reg::RSP).rm(Rm::INCOMING.plus(-depth)));
+        } else if reserved != 0 {
+            self.on_stack_pointer(Op::AddImm, reserved);
+            self.stack_moved(depth);
+        }
+        let mut left = pushed;
+        while let Some(register) = left.last() {
+            left = left.without(register.bit());
+            depth -= 8;
+            self.pop(register);
+            self.stack_moved(depth);
+        }
+        if self.frame.has_pointer {
+            self.pop(Reg::RBP);
+            self.rule(Rule::BaseAndDepth(Reg::RSP, 8));
+        }
+    }
+
+    fn pop(&mut self, register: Reg) {
+        self.code.put_as(Op::Pop, &Row::of(Op::Pop).dst(register));
+    }
+
+    fn on_stack_pointer(&mut self, op: Op, amount: i32) {
+        self.code.put(&Row::new(op, Size::B8).dst(Reg::RSP).a(Reg::RSP).imm(amount));
+    }
+
+    fn stack_moved(&mut self, depth: i32) {
+        if !self.frame.has_pointer {
+            self.rule(Rule::Depth(depth));
+        }
+    }
+
+    #[inline]
+    pub(super) fn rule(&mut self, rule: Rule) {
+        self.unwind.add(self.code.here(), rule);
+    }
+}
+
+const PUSH_RBP: [u8; 1] = [0x55];
+/// In the one of its two encodings that debuggers and profilers look for.
+const MOV_RBP_RSP: [u8; 3] = [0x48, 0x89, 0xe5];
+const JUMP_IF_ABOVE: u8 = 0x77;
+
+/// A whole number of stack alignments, which an immediate can hold.
+fn probe_interval(function: &MachineFunction) -> i32 {
+    (function.frame.probe_interval.unwrap_or(PAGE_SIZE).clamp(16, 1 << 30) & !15) as i32
+}
