@@ -4,12 +4,21 @@
 //! happens on the calling thread.
 
 mod compile;
+#[cfg(feature = "interpreter")]
+mod interpret;
+#[cfg(feature = "jit")]
+pub mod jit;
+#[cfg(any(feature = "interpreter", feature = "jit"))]
+mod libraries;
+mod optimize;
 mod options;
 mod timings;
 
 pub use compile::{compile, compile_opened, compile_program};
-mod optimize;
-
+#[cfg(feature = "interpreter")]
+pub use interpret::interpret;
+#[cfg(any(feature = "interpreter", feature = "jit"))]
+pub use libraries::Libraries;
 pub use optimize::{Step, Steps, optimize, passes, run_passes};
 pub use options::{CompileOptions, Emit, Level, PassOptions};
 pub use pilaster_ir as ir;

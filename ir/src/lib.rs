@@ -20,6 +20,8 @@ mod flags;
 mod function;
 mod global;
 mod intern;
+#[cfg(feature = "interpreter")]
+pub mod interpret;
 mod intrinsic;
 pub mod metadata;
 mod module;

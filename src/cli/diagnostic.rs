@@ -13,7 +13,7 @@ pub struct Diagnostic {
     message: String,
     file: Option<String>,
     excerpt: Option<Box<Excerpt>>,
-    note: Option<String>,
+    notes: Vec<String>,
 }
 
 /// A line, up to a little past the fault. The renderer counts the column in it, and shortens a long start.
@@ -26,7 +26,7 @@ struct Excerpt {
 
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), file: None, excerpt: None, note: None }
+        Self { message: message.into(), file: None, excerpt: None, notes: Vec::new() }
     }
 
     pub fn in_file(self, name: &str) -> Self {
@@ -38,8 +38,9 @@ impl Diagnostic {
         Self { excerpt: Some(Box::new(Excerpt::new(contents, offset))), ..self }
     }
 
-    pub fn with_note(self, note: String) -> Self {
-        Self { note: Some(note), ..self }
+    pub fn with_note(mut self, note: String) -> Self {
+        self.notes.push(note);
+        self
     }
 
     pub fn report(&self) {
@@ -55,9 +56,9 @@ impl Diagnostic {
             Snippet::source(&excerpt.text).path(self.file.as_deref()).line_start(excerpt.line).annotation(word)
         });
         // Unlike a title, a note reaches the terminal as it is, and names in the input may hold control codes.
-        let note = self.note.as_ref().map(|note| Level::NOTE.message(note.replace(char::is_control, "\u{fffd}")));
+        let notes = self.notes.iter().map(|note| Level::NOTE.message(note.replace(char::is_control, "\u{fffd}")));
         let title = Level::ERROR.primary_title(&self.message);
-        renderer.render(&[Group::with_title(title).elements(origin).elements(snippet).elements(note)])
+        renderer.render(&[Group::with_title(title).elements(origin).elements(snippet).elements(notes)])
     }
 }
 

@@ -4,7 +4,7 @@ use super::diagnostic::Diagnostic;
 use super::is_standard_stream;
 use memmap2::Mmap;
 use pilaster::ir::read::{self, LazyProgram, ReadOptions};
-use pilaster::ir::{self, Place};
+use pilaster::ir::{self, Global, Inst, Place};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -39,7 +39,22 @@ impl Input {
         (*self.contents).as_ref()
     }
 
-    fn diagnose(&self, error: &ir::Error, options: ReadOptions) -> Diagnostic {
+    /// Adds a note for each caller in a stack whose first entry is the place of the diagnostic.
+    pub fn with_call_stack(&self, mut diagnostic: Diagnostic, stack: &[(Global, Inst)]) -> Diagnostic {
+        let Ok(LazyProgram { module, source }) = read::open(self.bytes(), ReadOptions::EVERYTHING) else {
+            return diagnostic;
+        };
+        for &(global, inst) in stack.iter().skip(1) {
+            let line = source.offset(&module, global, Some(inst)).map(|offset| {
+                format!(", at line {}", 1 + self.bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count())
+            });
+            let name = String::from_utf8_lossy(module.global_name(global));
+            diagnostic = diagnostic.with_note(format!("called from @{name}{}", line.unwrap_or_default()));
+        }
+        diagnostic
+    }
+
+    pub fn diagnose(&self, error: &ir::Error, options: ReadOptions) -> Diagnostic {
         let mut diagnostic = Diagnostic::new(error.message()).in_file(&self.name);
         let Place { mut offset, global, inst } = error.place();
         // The work consumed the tables. Reading them again costs only those runs that fail.

@@ -5,6 +5,7 @@ mod diagnostic;
 mod input;
 mod opt;
 mod output;
+mod run;
 mod verify;
 
 use clap::{Parser, Subcommand, value_parser};
@@ -39,6 +40,8 @@ enum Command {
     Compile(compile::Arguments),
     /// Run passes on a module and print it as LLVM text
     Opt(opt::Arguments),
+    /// Run a module's `main`, compiled into memory or interpreted
+    Run(run::Arguments),
     /// Check that modules are well formed
     Verify(verify::Arguments),
 }
@@ -56,6 +59,7 @@ fn run(arguments: Arguments) -> Result<ExitCode, Diagnostic> {
     match arguments.command {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
         Command::Verify(arguments) => Ok(verify::run(&arguments)),
     }
 }
