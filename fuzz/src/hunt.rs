@@ -1,0 +1,128 @@
+//! Tries a range of seeds, many to a process, and narrows each failure down to its seed.
+
+use crate::compare::{Compiler, Verdict, Way};
+use crate::{abi, csmith, program};
+use std::ops::{ControlFlow, Range};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+/// Some Csmith programs never end, and those that do need a small part of this.
+const CSMITH_STEPS: u64 = 1_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, clap::ValueEnum)]
+pub enum Generator {
+    /// IR programs with odd widths, vectors, irreducible loops and calls
+    Ir,
+    /// C programs from Csmith, through clang-22
+    Csmith,
+    /// C signatures, called to and from gcc and clang-22
+    Abi,
+}
+
+pub struct Finding {
+    /// Holds `program.ll`, and what that was made from.
+    pub directory: PathBuf,
+    pub description: String,
+}
+
+#[derive(Default, Debug)]
+pub struct Report {
+    pub agreed: u64,
+    /// Programs with no right output: they run for too long, say, or gcc and clang disagree on them.
+    pub skipped: u64,
+    pub findings: u64,
+}
+
+impl Generator {
+    fn batch_size(self) -> u64 {
+        match self {
+            Generator::Ir | Generator::Abi => 32,
+            Generator::Csmith => 1,
+        }
+    }
+
+    fn check(self, compiler: &Compiler, directory: &Path, seeds: Range<u64>, ways: &[Way]) -> io::Result<Verdict> {
+        match self {
+            Generator::Ir => {
+                let module = directory.join("program.ll");
+                fs::write(&module, program::module(seeds))?;
+                compiler.check(&module, ways, u64::MAX)
+            }
+            Generator::Csmith => compiler.check(&csmith::write(directory, seeds.start)?, ways, CSMITH_STEPS),
+            Generator::Abi => abi::check(compiler, directory, seeds, ways),
+        }
+    }
+}
+
+/// Tries each seed in each way. The files of a finding are kept under `keep`, and `found` says whether to go on.
+pub fn hunt(
+    compiler: &Compiler,
+    generator: Generator,
+    seeds: Range<u64>,
+    ways: &[Way],
+    keep: &Path,
+    found: &mut dyn FnMut(Finding) -> ControlFlow<()>,
+) -> io::Result<Report> {
+    fs::create_dir_all(keep)?;
+    let keep = &keep.canonicalize()?;
+    let mut hunt = Hunt { compiler, generator, keep, found, report: Report::default(), is_over: false };
+    for start in seeds.clone().step_by(generator.batch_size() as usize) {
+        hunt.try_seeds(start..seeds.end.min(start.saturating_add(generator.batch_size())), ways)?;
+        if hunt.is_over {
+            break;
+        }
+    }
+    Ok(hunt.report)
+}
+
+struct Hunt<'a> {
+    compiler: &'a Compiler,
+    generator: Generator,
+    keep: &'a Path,
+    found: &'a mut dyn FnMut(Finding) -> ControlFlow<()>,
+    report: Report,
+    is_over: bool,
+}
+
+impl Hunt<'_> {
+    fn try_seeds(&mut self, seeds: Range<u64>, ways: &[Way]) -> io::Result<()> {
+        if self.is_over {
+            return Ok(());
+        }
+        let prefix = format!("{:?}-{}-", self.generator, seeds.start).to_lowercase();
+        let scratch = tempfile::Builder::new().prefix(&prefix).tempdir_in(self.keep)?;
+        let count = seeds.end - seeds.start;
+        let (suspects, description, is_fault) =
+            match self.generator.check(self.compiler, scratch.path(), seeds.clone(), ways)? {
+                Verdict::Agree => {
+                    self.report.agreed += count;
+                    return Ok(());
+                }
+                Verdict::Unusable(reason) => {
+                    // Only these two excuse a program. Anything else is a fault of the interpreter or the generator.
+                    let is_excused = reason.contains("too many steps") || self.generator == Generator::Abi;
+                    (ways.to_vec(), format!("the reference {reason}"), !is_excused)
+                }
+                Verdict::Differ(differences) => {
+                    let lines = Vec::from_iter(differences.iter().map(|(way, how)| format!("{way} {how}")));
+                    (differences.iter().map(|(way, _)| *way).collect(), lines.join("\n"), true)
+                }
+            };
+        if count > 1 {
+            let (middle, before) = (seeds.start + count / 2, self.report.findings);
+            self.try_seeds(seeds.start..middle, &suspects)?;
+            self.try_seeds(middle..seeds.end, &suspects)?;
+            // Otherwise the fault shows only when the programs are together.
+            if self.report.findings > before || !is_fault {
+                return Ok(());
+            }
+        }
+        if is_fault {
+            self.report.findings += 1;
+            self.is_over = (self.found)(Finding { directory: scratch.keep(), description }).is_break();
+        } else {
+            self.report.skipped += 1;
+        }
+        Ok(())
+    }
+}
