@@ -10,6 +10,8 @@ mod gaps;
 mod handler;
 mod instruction;
 mod prologue;
+#[cfg(test)]
+mod tests;
 mod unwind;
 
 use crate::machine::{Blob, MachineFunction, Op, Reg, Rm, Row, Size};
