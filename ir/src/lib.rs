@@ -23,6 +23,7 @@ mod intern;
 #[cfg(feature = "interpreter")]
 pub mod interpret;
 mod intrinsic;
+pub mod merge;
 pub mod metadata;
 mod module;
 mod opcode;

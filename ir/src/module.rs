@@ -33,6 +33,8 @@ pub struct Module {
     pub attributes: AttributeTable,
     pub call_sites: Interner<CallSite, CallSiteData>,
     pub metadata: MetadataTable,
+    /// Whether globals are about to be renumbered. Metadata cannot follow that, so it then holds no addresses.
+    pub(crate) is_merging: bool,
     names: Vec<u8>,
     strings: Interner<Str, Box<[u8]>>,
     indices: Interner<Indices, Box<[u32]>>,
@@ -53,6 +55,7 @@ impl Default for Module {
             attributes: AttributeTable::default(),
             call_sites: Interner::default(),
             metadata: MetadataTable::default(),
+            is_merging: false,
             names: Vec::new(),
             strings: Interner::default(),
             indices: Interner::default(),

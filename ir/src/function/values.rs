@@ -261,6 +261,16 @@ impl Function {
         }
     }
 
+    /// Changes what the constants stand for. Different constants must stay different.
+    pub(crate) fn map_constants(&mut self, mut replace: impl FnMut(Def) -> Def) {
+        for value in self.values() {
+            if matches!(tag(self.values.def[value]), GLOBAL | CONSTANT) {
+                self.values.define(value, replace(self.def(value)));
+            }
+        }
+        self.values.reset_index();
+    }
+
     /// The value of the constant `def`, which must be in its one form.
     pub fn intern(&mut self, ty: Type, def: Def) -> Value {
         let mut index = self.values.index.take().unwrap_or_default();

@@ -61,15 +61,25 @@ pub struct LazyProgram<'a> {
 
 /// Reads the tables of a module in bitcode or text, whichever `input` holds.
 pub fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
-    if input.starts_with(b"BC\xc0\xde") || input.starts_with(b"\xde\xc0\x17\x0b") {
+    open_into(Module::default(), input, options)
+}
+
+/// Whether `input` starts as bitcode does.
+pub fn is_bitcode(input: &[u8]) -> bool {
+    input.starts_with(b"BC\xc0\xde") || input.starts_with(b"\xde\xc0\x17\x0b")
+}
+
+/// Like [`open`], but adds to the interned tables of `module`, which has no globals or comdats.
+pub(crate) fn open_into(module: Module, input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
+    if is_bitcode(input) {
         #[cfg(feature = "bitcode")]
-        return bitcode::open(input, options);
+        return bitcode::open(module, input, options);
         #[cfg(not(feature = "bitcode"))]
         bail!("this build has no bitcode reader")
     }
 
     #[cfg(feature = "text")]
-    return text::open(input, options);
+    return text::open(module, input, options);
     #[cfg(not(feature = "text"))]
     bail!("this build has no text reader")
 }

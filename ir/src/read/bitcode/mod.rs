@@ -25,9 +25,8 @@ use stream::{Span, Stream};
 /// What an instruction takes up in typical bitcode, with its share of constants and attachments.
 const BITS_PER_INSTRUCTION: usize = 56;
 
-pub(super) fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
+pub(super) fn open(mut module: Module, input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
     let container = container::Container::open(input)?;
-    let mut module = Module::default();
     let mut tables = Tables {
         stream: Stream::new(container.bytes),
         options,

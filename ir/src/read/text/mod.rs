@@ -38,15 +38,14 @@ use parser::{Parser, Symbols};
 const BYTES_PER_INSTRUCTION: usize = 50;
 
 /// Reads everything but the bodies.
-pub(super) fn open(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
+pub(super) fn open(module: Module, input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
     refuse_other_formats(input)?;
-    read_tables(input, options).map_err(|error| explain(input, error))
+    read_tables(module, input, options).map_err(|error| explain(input, error))
 }
 
-fn read_tables(input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
+fn read_tables(mut module: Module, input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
     let start = input.len() - input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input).len();
     let lexer = Lexer::new(input, start);
-    let mut module = Module::default();
     let Outline { mut symbols, types, attribute_groups, globals } = outline::read(lexer, &mut module)?;
     types::define_all(&module, &mut symbols, options, &types)?;
     attribute::define_groups(&module, &mut symbols, options, &attribute_groups)?;
