@@ -16,6 +16,10 @@ pub struct CompileOptions {
     pub data_sections: bool,
     /// Overrides what the module's flags ask for.
     pub relocation: Option<pilaster_x86::RelocationModel>,
+    /// The processor for functions that name none.
+    pub cpu: Option<String>,
+    /// Features such as `+avx2,-bmi`, which override each function's own.
+    pub features: Option<String>,
     /// Whether to leave the module's tables allocated, for a process that is about to end.
     pub leak_memory: bool,
     pub passes: PassOptions,

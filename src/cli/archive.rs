@@ -44,9 +44,11 @@ pub fn compile_in_place(path: &Path, compiler: &Compiler) -> Result<(), Diagnost
         };
         Ok((name, contents))
     };
-    let converted = parallel::map(members(&archive)?, || (), convert).into_iter().collect::<Result<Vec<_>, Diagnostic>>()?;
+    let converted =
+        parallel::map(members(&archive)?, || (), convert).into_iter().collect::<Result<Vec<_>, Diagnostic>>()?;
     let new_member = |(name, contents)| NewArchiveMember::new(contents, &DEFAULT_OBJECT_READER, name);
     let (members, mut bytes) = (Vec::from_iter(converted.into_iter().map(new_member)), Cursor::new(Vec::new()));
-    write_archive_to_stream(&mut bytes, &members, ArchiveKind::Gnu, false, None).map_err(Diagnostic::cannot("rewrite", path))?;
+    write_archive_to_stream(&mut bytes, &members, ArchiveKind::Gnu, false, None)
+        .map_err(Diagnostic::cannot("rewrite", path))?;
     output::write(path, bytes.get_ref())
 }

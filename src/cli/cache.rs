@@ -47,7 +47,9 @@ pub fn build_identity() -> Result<String, Diagnostic> {
 /// A number of bytes, with `K`, `M` or `G` for powers of 1024.
 pub fn parse_size(text: &str) -> Result<u64, String> {
     let units = [('K', 10), ('M', 20), ('G', 30)];
-    let scaled = units.into_iter().find_map(|(unit, shift)| Some((text.strip_suffix([unit, unit.to_ascii_lowercase()])?, shift)));
+    let scaled = units
+        .into_iter()
+        .find_map(|(unit, shift)| Some((text.strip_suffix([unit, unit.to_ascii_lowercase()])?, shift)));
     let (digits, shift) = scaled.unwrap_or((text, 0));
     let size = digits.parse::<u64>().ok().and_then(|number| number.checked_mul(1 << shift));
     size.ok_or_else(|| format!("`{text}` is not a size such as 500M or 2G"))
@@ -110,7 +112,8 @@ impl Cache {
         }
         output::replace(&self.path(key), &[output, &checksum])?;
 
-        let ledger = File::options().read(true).write(true).create(true).truncate(false).open(self.directory.join(LEDGER))?;
+        let ledger =
+            File::options().read(true).write(true).create(true).truncate(false).open(self.directory.join(LEDGER))?;
         ledger.lock()?;
         let mut field = [0; 8];
         let recorded = ledger.read_exact_at(&mut field, 0).ok().map(|()| u64::from_le_bytes(field));

@@ -54,7 +54,8 @@ impl Compiler {
         };
         let merger = timings.measure("read and verify", || inputs.iter().try_fold(Merger::default(), add))?;
         let program = timings.measure("merge", || merger.finish()).map_err(|error| Diagnostic::new(error.message()))?;
-        let names = Vec::from_iter(program.module.globals.keys().map(|global| program.module.global_name(global).to_vec()));
+        let names =
+            Vec::from_iter(program.module.globals.keys().map(|global| program.module.global_name(global).to_vec()));
         pilaster::compile_program(program, &self.options, timings).map_err(|error| {
             let name = error.place().global.and_then(|global| names.get(global.number() as usize));
             let place = name.map_or("in".into(), |name| format!("in @{} of", String::from_utf8_lossy(name)));

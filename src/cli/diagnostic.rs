@@ -5,6 +5,7 @@ use std::backtrace::{Backtrace, BacktraceStatus};
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
+use std::path::Path;
 
 /// Bytes of a line kept after the fault. One initializer can make a line of many megabytes.
 const CONTEXT_BYTES: usize = 100;
@@ -29,6 +30,11 @@ impl Diagnostic {
         Self { message: message.into(), file: None, excerpt: None, notes: Vec::new() }
     }
 
+    /// What an I/O error means for the attempt to do `action` to `path`.
+    pub fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::new(format!("cannot {action} {}: {error}", path.display()))
+    }
+
     pub fn in_file(self, name: &str) -> Self {
         Self { file: Some(name.to_owned()), ..self }
     }
@@ -44,12 +50,20 @@ impl Diagnostic {
     }
 
     pub fn report(&self) {
-        let colored = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let renderer = if colored { Renderer::styled() } else { Renderer::plain() };
-        print_to_stderr(format_args!("{}\n", self.render(&renderer)));
+        self.print(Level::ERROR);
     }
 
-    fn render(&self, renderer: &Renderer) -> String {
+    pub fn warn(&self) {
+        self.print(Level::WARNING);
+    }
+
+    fn print(&self, level: Level<'_>) {
+        let colored = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let renderer = if colored { Renderer::styled() } else { Renderer::plain() };
+        print_to_stderr(format_args!("{}\n", self.render(level, &renderer)));
+    }
+
+    fn render(&self, level: Level<'_>, renderer: &Renderer) -> String {
         let origin = self.file.as_ref().filter(|_| self.excerpt.is_none()).map(Origin::path);
         let snippet = self.excerpt.as_ref().map(|excerpt| {
             let word = AnnotationKind::Primary.span(excerpt.word.clone());
@@ -57,8 +71,14 @@ impl Diagnostic {
         });
         // Unlike a title, a note reaches the terminal as it is, and names in the input may hold control codes.
         let notes = self.notes.iter().map(|note| Level::NOTE.message(note.replace(char::is_control, "\u{fffd}")));
-        let title = Level::ERROR.primary_title(&self.message);
+        let title = level.primary_title(&self.message);
         renderer.render(&[Group::with_title(title).elements(origin).elements(snippet).elements(notes)])
+    }
+}
+
+impl Display for Diagnostic {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.render(Level::ERROR, &Renderer::plain()))
     }
 }
 
@@ -106,7 +126,7 @@ mod tests {
 
     fn render(contents: &[u8], offset: usize) -> String {
         let diagnostic = Diagnostic::new("cause").in_file("a.ll").at(contents, offset);
-        diagnostic.with_note("in function @f".to_owned()).render(&Renderer::plain())
+        diagnostic.with_note("in function @f".to_owned()).to_string()
     }
 
     #[test]

@@ -7,12 +7,17 @@ use pilaster::ir::read::{self, LazyProgram, ReadOptions};
 use pilaster::ir::{self, Global, Inst, Place};
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
+
+type Contents = Arc<dyn AsRef<[u8]> + Send + Sync>;
 
 pub struct Input {
     /// What diagnostics call it.
     name: String,
-    contents: Box<dyn AsRef<[u8]>>,
+    contents: Contents,
+    range: Range<usize>,
 }
 
 impl Input {
@@ -23,7 +28,24 @@ impl Input {
             (path.display().to_string(), map_file(path))
         };
         let contents = contents.map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}")))?;
-        Ok(Self { name, contents })
+        Ok(Self::whole(name, contents))
+    }
+
+    pub fn from_bytes(name: String, bytes: Vec<u8>) -> Self {
+        Self::whole(name, Arc::new(bytes))
+    }
+
+    fn whole(name: String, contents: Contents) -> Self {
+        Self { name, range: 0..(*contents).as_ref().len(), contents }
+    }
+
+    /// A member of this archive.
+    pub fn part(&self, name: &str, range: Range<usize>) -> Self {
+        Self { name: format!("{}({name})", self.name), contents: self.contents.clone(), range }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// Reads the module's tables and hands them to `work`. An error of either is placed in this input.
@@ -35,8 +57,8 @@ impl Input {
         read::open(self.bytes(), options).and_then(work).map_err(|error| self.diagnose(&error, options))
     }
 
-    fn bytes(&self) -> &[u8] {
-        (*self.contents).as_ref()
+    pub fn bytes(&self) -> &[u8] {
+        (*self.contents).as_ref().get(self.range.clone()).unwrap_or_default()
     }
 
     /// Adds a note for each caller in a stack whose first entry is the place of the diagnostic.
@@ -77,18 +99,18 @@ impl Input {
     }
 }
 
-fn map_file(path: &Path) -> io::Result<Box<dyn AsRef<[u8]>>> {
+fn map_file(path: &Path) -> io::Result<Contents> {
     let file = File::open(path)?;
     if !file.metadata()?.is_file() {
         return read_stream(file);
     }
     // SAFETY: the mapping is read-only, and we replace outputs by renaming, so this process never changes the
     // file. Like other compilers and linkers, we rely on nobody else rewriting an input during the run.
-    Ok(Box::new(unsafe { Mmap::map(&file) }?))
+    Ok(Arc::new(unsafe { Mmap::map(&file) }?))
 }
 
-fn read_stream(mut stream: impl Read) -> io::Result<Box<dyn AsRef<[u8]>>> {
+fn read_stream(mut stream: impl Read) -> io::Result<Contents> {
     let mut bytes = Vec::new();
     stream.read_to_end(&mut bytes)?;
-    Ok(Box::new(bytes))
+    Ok(Arc::new(bytes))
 }

@@ -14,20 +14,47 @@ pub enum Tool {
 
 /// Flags whose value may be the next argument.
 const VALUED: [&str; 17] = [
-    "o", "filetype", "relocation-model", "mtriple", "march", "mcpu", "mattr", "code-model", "x86-asm-syntax", "x",
-    "passes", "p", "print-after", "load", "dlopen", "jit-kind", "entry-function",
+    "o",
+    "filetype",
+    "relocation-model",
+    "mtriple",
+    "march",
+    "mcpu",
+    "mattr",
+    "code-model",
+    "x86-asm-syntax",
+    "x",
+    "passes",
+    "p",
+    "print-after",
+    "load",
+    "dlopen",
+    "jit-kind",
+    "entry-function",
 ];
 
 /// Flags that ask for what we do anyway, or only tune how LLVM gets there.
 const HARMLESS: [&str; 10] = [
-    "f", "addrsig", "asm-verbose", "disable-verify", "verify-machineinstrs", "fast-isel", "opaque-pointers", "jit-kind",
-    "S", "x",
+    "f",
+    "addrsig",
+    "asm-verbose",
+    "disable-verify",
+    "verify-machineinstrs",
+    "fast-isel",
+    "opaque-pointers",
+    "jit-kind",
+    "S",
+    "x",
 ];
 
 impl Tool {
     /// The tool with this name, which may end in a version as `llc-22` does.
     pub fn named(name: &str) -> Option<Tool> {
-        match name.trim_end_matches(|last: char| last.is_ascii_digit()).trim_end_matches('-').trim_start_matches("pilaster-") {
+        match name
+            .trim_end_matches(|last: char| last.is_ascii_digit())
+            .trim_end_matches('-')
+            .trim_start_matches("pilaster-")
+        {
             "llc" => Some(Tool::Llc),
             "opt" => Some(Tool::Opt),
             "lli" => Some(Tool::Lli),
@@ -43,7 +70,8 @@ pub fn translate(tool: Tool, arguments: Vec<OsString>) -> Result<Vec<OsString>, 
         Tool::Opt => "opt",
         Tool::Lli => "run",
     };
-    let mut translation = Translation { tool, flags: vec![subcommand.into()], level: None, output: None, is_object: false };
+    let mut translation =
+        Translation { tool, flags: vec![subcommand.into()], level: None, output: None, is_object: false };
     let (mut arguments, mut input) = (arguments.into_iter(), None);
     // What follows the input of `lli` is the program's.
     while let Some(argument) = (tool != Tool::Lli || input.is_none()).then(|| arguments.next()).flatten() {
@@ -87,7 +115,9 @@ impl Translation {
             (_, "O0" | "O1" | "O2" | "O3" | "Os" | "Oz", "") => self.level = Some(name[1..].into()),
             (_, "O", level) => self.level = Some(level.into()),
             (_, "march", "x86-64" | "x86_64") | (_, "code-model", "small") | (_, "x86-asm-syntax", "att") => {}
-            (_, "mtriple", triple) => return triple.starts_with("x86_64") && (triple.contains("linux") || !triple.contains('-')),
+            (_, "mtriple", triple) => {
+                return triple.starts_with("x86_64") && (triple.contains("linux") || !triple.contains('-'));
+            }
             (Tool::Llc | Tool::Opt, "o", _) if value.is_some() => self.output = value,
             (Tool::Llc, "filetype", "null") | (Tool::Opt, "disable-output", _) => {
                 (self.output, self.is_object) = (Some("/dev/null".into()), true);
@@ -97,7 +127,9 @@ impl Translation {
             (Tool::Llc, "mcpu", _) => add(format!("--cpu={text}").into()),
             (Tool::Llc, "mattr", _) => self.add_features(&text),
             (Tool::Llc, "function-sections" | "data-sections", _)
-            | (Tool::Llc | Tool::Opt, "time-passes" | "verify-each", _) => self.flags.extend(is_on.then(|| joined("--", name))),
+            | (Tool::Llc | Tool::Opt, "time-passes" | "verify-each", _) => {
+                self.flags.extend(is_on.then(|| joined("--", name)))
+            }
             (Tool::Llc | Tool::Opt, "print-after", _) => add(format!("--print-after={text}").into()),
             (Tool::Llc | Tool::Opt, "print-after-all" | "print-changed", _) => add("--print-after=all".into()),
             (Tool::Opt, "print-passes", _) => add("--list-passes".into()),
@@ -111,7 +143,8 @@ impl Translation {
     }
 
     fn add_features(&mut self, list: &str) {
-        let signed = list.split(',').map(|name| if name.starts_with(['+', '-']) { name.into() } else { format!("+{name}") });
+        let signed =
+            list.split(',').map(|name| if name.starts_with(['+', '-']) { name.into() } else { format!("+{name}") });
         let list = Vec::from_iter(signed).join(",");
         match self.flags.iter_mut().find(|flag| flag.to_string_lossy().starts_with("--features=")) {
             Some(earlier) => earlier.push(format!(",{list}")),
@@ -167,7 +200,10 @@ mod tests {
         for (theirs, ours) in [
             ("llc", "compile -O2 --emit=asm -"),
             ("llc-22 -O0 dir/a.b.bc --filetype obj", "compile -O0 --emit=obj --output=dir/a.b.o dir/a.b.bc"),
-            ("llc -mattr=avx2 -mattr -bmi -O=1 a.ll -o -", "compile --features=+avx2,-bmi -O1 --emit=asm --output=- a.ll"),
+            (
+                "llc -mattr=avx2 -mattr -bmi -O=1 a.ll -o -",
+                "compile --features=+avx2,-bmi -O1 --emit=asm --output=- a.ll",
+            ),
             ("opt -S -passes=function(sroa<modify-cfg>,dce),verify a.ll", "opt --passes=sroa --passes=dce a.ll"),
             ("opt -p default<Oz> -disable-output", "opt -Os --output=/dev/null -"),
             ("lli -force-interpreter -load x.so a.ll -O3 b", "run --interpret --load=x.so a.ll -- -O3 b"),

@@ -1,22 +1,33 @@
 //! The command line: one file for each subcommand, and the input, output and diagnostics that they share.
 
+mod archive;
+mod batch;
+mod cache;
+mod cargo;
+mod cc;
 mod compile;
+mod compiler;
 mod diagnostic;
 mod input;
+mod interrupt;
+mod links;
+mod llvm_tools;
 mod opt;
 mod output;
+mod process;
 mod run;
+mod threads;
 mod verify;
 
 use clap::{Parser, Subcommand, value_parser};
 use diagnostic::Diagnostic;
+use llvm_tools::Tool;
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 /// Beyond any machine's cores, so that a mistyped `-j` is an error rather than a flood of threads.
 const MAX_THREADS: i64 = 1024;
-
-/// The usual size of the main thread's stack, so that what compiles with `-j1` compiles with any count.
-const WORKER_STACK_BYTES: usize = 8 << 20;
 
 const AFTER_HELP: &str = "\
 Inputs are LLVM bitcode or text, told apart by content. `-` is standard input or output.
@@ -44,36 +55,80 @@ enum Command {
     Run(run::Arguments),
     /// Check that modules are well formed
     Verify(verify::Arguments),
+    /// Be the C compiler of a build, with clang as the front end
+    Cc,
+    /// Be the C++ compiler of a build
+    #[command(name = "c++")]
+    CPlusPlus,
+    /// Run Cargo, and generate the code for it
+    Cargo,
+    /// Take the flags of LLVM's llc
+    Llc,
+    /// Take the flags of LLVM's lli
+    Lli,
+    /// Create pilaster-cc and pilaster-c++, as links to this program
+    InstallLinks(links::Arguments),
 }
 
 pub fn main() -> ExitCode {
+    threads::find_job_server();
     diagnostic::report_panics_as_internal_errors();
-    run(Arguments::parse()).unwrap_or_else(|diagnostic| {
+    dispatch(std::env::args_os().collect()).unwrap_or_else(|diagnostic| {
         diagnostic.report();
         ExitCode::FAILURE
     })
 }
 
+/// Where we stand in for another tool, by our name or by the first word, the arguments follow that tool's rules.
+fn dispatch(words: Vec<OsString>) -> Result<ExitCode, Diagnostic> {
+    let Some((program, rest)) = words.split_first() else { return run(Arguments::parse()) };
+    let program = Path::new(program);
+    if program.parent().is_some_and(|directory| directory.ends_with(cargo::linker::DIRECTORY_NAME)) {
+        return cargo::linker::run(rest);
+    }
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    let is_borrowed = matches!(&*name, "pilaster-cc" | "pilaster-c++" | "cc" | "c++" | cargo::rustc::LINK_NAME);
+    let (name, rest) = match rest.split_first() {
+        _ if is_borrowed || Tool::named(&name).is_some() => (name, rest),
+        Some((first, rest)) if first != "opt" => (first.to_string_lossy(), rest),
+        _ => return run(Arguments::parse_from(words)),
+    };
+    match (&*name, Tool::named(&name)) {
+        ("cc" | "pilaster-cc", _) => cc::run(cc::Language::C, rest),
+        ("c++" | "pilaster-c++", _) => cc::run(cc::Language::CPlusPlus, rest),
+        ("cargo", _) => cargo::run(rest),
+        (cargo::rustc::LINK_NAME, _) => cargo::rustc::run(program, rest),
+        (_, Some(tool)) => {
+            let ours = llvm_tools::translate(tool, process::expand_response_files(rest)?)?;
+            run(Arguments::parse_from(["pilaster".into()].into_iter().chain(ours)))
+        }
+        _ => run(Arguments::parse_from(&words)),
+    }
+}
+
 fn run(arguments: Arguments) -> Result<ExitCode, Diagnostic> {
-    start_threads(arguments.jobs)?;
+    let slots = threads::start(arguments.jobs)?;
     match arguments.command {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
-        Command::Run(arguments) => run::run(&arguments),
+        Command::Run(arguments) => {
+            // The program ends the process, and nothing would return them then.
+            drop(slots);
+            run::run(&arguments)
+        }
+        Command::InstallLinks(arguments) => links::run(&arguments),
+        Command::Cc | Command::CPlusPlus | Command::Cargo | Command::Llc | Command::Lli => {
+            Err(Diagnostic::new("this subcommand takes another tool's flags, so it must be the first argument"))
+        }
         Command::Verify(arguments) => Ok(verify::run(&arguments)),
     }
 }
 
-/// Makes this thread one of a pool of `jobs`. One job needs no pool: the library then works in order.
-fn start_threads(jobs: Option<u16>) -> Result<(), Diagnostic> {
-    let count = jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
-    if count == 1 {
-        return Ok(());
-    }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(WORKER_STACK_BYTES).use_current_thread();
-    pool.build_global().map_err(|error| Diagnostic::new(format!("cannot start {count} threads: {error}")))
+/// An environment variable, unless it is empty.
+fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
-fn is_standard_stream(path: &std::path::Path) -> bool {
+fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }

@@ -1,7 +1,7 @@
 //! Writes an output whole or not at all, so that a failure leaves the previous file as it was.
 
 use super::diagnostic::Diagnostic;
-use super::is_standard_stream;
+use super::{interrupt, is_standard_stream};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -31,12 +31,19 @@ fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
         // Appending keeps what a shell has already sent to a redirected /dev/stdout.
         return write_stream(File::options().append(true).open(path)?, bytes);
     };
-    // Opened here, not by `tempfile`, for the usual permissions and for errors that name no temporary file.
-    let create = |path: &Path| File::create_new(path);
-    let mut file = tempfile::Builder::new().prefix(".pilaster-").make_in(directory_of(&target), create)?;
-    file.as_file_mut().write_all(bytes)?;
-    file.persist(target)?;
-    Ok(())
+    replace(&target, &[bytes])
+}
+
+/// Makes `target` a new regular file that holds `parts`, in one step.
+pub fn replace(target: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    interrupt::deferred(|| {
+        // Opened here, not by `tempfile`, for the usual permissions and for errors that name no temporary file.
+        let create = |path: &Path| File::create_new(path);
+        let mut file = tempfile::Builder::new().prefix(".pilaster-").make_in(directory_of(target), create)?;
+        parts.iter().try_for_each(|part| file.as_file_mut().write_all(part))?;
+        file.persist(target)?;
+        Ok(())
+    })
 }
 
 /// The regular file, present or not, that `path` leads to through any symbolic links. There is none for a

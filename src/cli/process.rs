@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
+use tempfile::NamedTempFile;
 
 /// Ends a cycle of response files.
 const MAX_RESPONSE_FILES: usize = 1000;
@@ -60,7 +61,7 @@ fn split_words(text: &[u8]) -> Vec<OsString> {
 }
 
 /// The text of a response file that holds `arguments`.
-pub fn response_file(arguments: &[OsString]) -> Vec<u8> {
+fn response_file(arguments: &[OsString]) -> Vec<u8> {
     let mut text = Vec::new();
     for argument in arguments {
         text.push(b'"');
@@ -77,9 +78,13 @@ pub fn run_like(ours: &[OsString], command: &mut Command, arguments: &[OsString]
     if !ours.iter().any(|argument| argument.as_bytes().starts_with(b"@")) {
         return status(command.args(arguments)).map(exit_code);
     }
-    let file = tempfile::NamedTempFile::new().and_then(|file| std::fs::write(&file, response_file(arguments)).map(|()| file));
-    let file = file.map_err(Diagnostic::cannot("write a response file in", &std::env::temp_dir()))?;
+    let file = temporary_file(&response_file(arguments))?;
     status(command.arg(joined("@", file.path()))).map(exit_code)
+}
+
+pub fn temporary_file(text: &[u8]) -> Result<NamedTempFile, Diagnostic> {
+    let file = NamedTempFile::new().and_then(|file| std::fs::write(&file, text).map(|()| file));
+    file.map_err(Diagnostic::cannot("write a response file in", &std::env::temp_dir()))
 }
 
 pub fn joined(prefix: &str, rest: impl AsRef<OsStr>) -> OsString {

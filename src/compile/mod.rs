@@ -4,6 +4,7 @@
 //! largest function and the output. Higher levels decode every body and optimize first, and then stream from memory.
 //! Either way only what the roots lead to is compiled.
 
+mod processor;
 mod queue;
 mod worker;
 
@@ -20,9 +21,10 @@ pub fn compile(input: &[u8], options: &CompileOptions) -> Result<Vec<u8>> {
 }
 
 /// Compiles a module that was opened with [`CompileOptions::read_options`].
-pub fn compile_opened(lazy: LazyProgram<'_>, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
+pub fn compile_opened(mut lazy: LazyProgram<'_>, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
     timings.measure("verify module tables", || verify::module(&lazy.module))?;
     if options.level == Level::O0 && options.emit != Emit::LlvmIr {
+        processor::apply(&mut lazy.module, options);
         let output = generate(&lazy.module, &*lazy.source, Origin::Input, options, timings)?;
         options.dispose(lazy);
         return Ok(output);
@@ -33,6 +35,7 @@ pub fn compile_opened(lazy: LazyProgram<'_>, options: &CompileOptions, timings: 
 
 /// Optimizes and compiles a program that has been verified.
 pub fn compile_program(mut program: Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
+    processor::apply(&mut program.module, options);
     crate::optimize(&mut program, options.level, &options.passes, options.time_passes.then_some(timings))?;
     let output = match options.emit {
         Emit::LlvmIr => timings.measure("print", || print::module(&program.module, &program.bodies)),

@@ -58,5 +58,9 @@ fn merge_flags(module: &Module, all: &[Metadata], inputs: usize) -> Result<Vec<M
     }
     // A promise holds for the whole only if every input makes it.
     let is_promise = |flag| field(flag, 0).0 == Some(MINIMUM) || field(flag, 1).1 == Some(b"PIE Level");
-    Ok(merged.into_iter().filter(|&(flag, count)| count >= inputs || !is_promise(flag)).map(|row| row.0.handle).collect())
+    Ok(merged
+        .into_iter()
+        .filter(|&(flag, count)| count >= inputs || !is_promise(flag))
+        .map(|row| row.0.handle)
+        .collect())
 }

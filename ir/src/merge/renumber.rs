@@ -89,7 +89,8 @@ impl Renumberer<'_> {
             key.is_none_or(|key| !discarded.contains(&(part, key)))
         };
         let count = module.types.element_count(data.value_type).unwrap_or(0);
-        let elements = data.constants().flat_map(|array| (0..count).filter_map(move |index| module.element(array, index)));
+        let elements =
+            data.constants().flat_map(|array| (0..count).filter_map(move |index| module.element(array, index)));
         elements.filter(is_kept).map(|element| self.constant(part, element, Meaning::Symbol)).collect()
     }
 
@@ -121,11 +122,15 @@ impl Renumberer<'_> {
                 ConstantKind::Expression(Box::new(Expression { operands: all(&expression.operands), ..**expression }))
             }
             ConstantKind::Splat(lane) => ConstantKind::Splat(self.constant(part, lane, meaning)),
-            ConstantKind::Global(global) if meaning == Meaning::OwnDefinition => ConstantKind::Global(self.row((part, global))),
+            ConstantKind::Global(global) if meaning == Meaning::OwnDefinition => {
+                ConstantKind::Global(self.row((part, global)))
+            }
             ConstantKind::Global(global) => ConstantKind::Global(self.symbol(part, global)),
             ConstantKind::DsoLocalEquivalent(global) => ConstantKind::DsoLocalEquivalent(self.symbol(part, global)),
             ConstantKind::NoCfi(global) => ConstantKind::NoCfi(self.symbol(part, global)),
-            ConstantKind::BlockAddress(function, label) => ConstantKind::BlockAddress(self.row((part, function)), label),
+            ConstantKind::BlockAddress(function, label) => {
+                ConstantKind::BlockAddress(self.row((part, function)), label)
+            }
             _ => return constant,
         };
         let result = self.module.constant(*ty, kind);

@@ -31,7 +31,8 @@ enum Claim {
 /// Also moves the surviving comdats to `module`, and gives each winner what its rivals require of it.
 pub(super) fn resolve(module: &mut Module, parts: &mut Column<Part, PartData>) -> Result<Resolution> {
     let discarded = merge_comdats(module, parts);
-    let sources = Vec::from_iter(parts.entries().flat_map(|(part, data)| data.globals.keys().map(move |key| (part, key))));
+    let sources =
+        Vec::from_iter(parts.entries().flat_map(|(part, data)| data.globals.keys().map(move |key| (part, key))));
     let shared_name = |data: &GlobalData| {
         let name = module.name(data.name);
         (!data.linkage.is_local() && !name.is_empty()).then(|| name.strip_prefix(b"\x01").unwrap_or(name))
@@ -95,8 +96,12 @@ fn absorb(winner: &mut GlobalData, loser: &GlobalData) {
     }
     // An object that was not merged may rely on the definition that was never to be dropped.
     winner.linkage = match (winner.linkage, loser.linkage) {
-        (Linkage::LinkOnce, Linkage::Weak | Linkage::WeakOdr | Linkage::External) if !loser.is_declaration() => Linkage::Weak,
-        (Linkage::LinkOnceOdr, Linkage::Weak | Linkage::WeakOdr | Linkage::External) if !loser.is_declaration() => Linkage::WeakOdr,
+        (Linkage::LinkOnce, Linkage::Weak | Linkage::WeakOdr | Linkage::External) if !loser.is_declaration() => {
+            Linkage::Weak
+        }
+        (Linkage::LinkOnceOdr, Linkage::Weak | Linkage::WeakOdr | Linkage::External) if !loser.is_declaration() => {
+            Linkage::WeakOdr
+        }
         (linkage, _) => linkage,
     };
 }

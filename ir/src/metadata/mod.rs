@@ -52,8 +52,16 @@ impl Module {
     /// The cells of a [`Kind::Constant`]: the handle, and a copy of the value if it is a small enough integer.
     pub(crate) fn constant_cells(&self, constant: Constant) -> [Cell; 2] {
         let data = &self.constants[constant];
-        let is_plain = matches!(data.kind, ConstantKind::Int(_) | ConstantKind::WideInt(_) | ConstantKind::Float(_) | ConstantKind::Zero | ConstantKind::Data(_));
-        let constant = if self.is_merging && !is_plain { self.constant(data.ty, ConstantKind::Poison) } else { constant };
+        let is_plain = matches!(
+            data.kind,
+            ConstantKind::Int(_)
+                | ConstantKind::WideInt(_)
+                | ConstantKind::Float(_)
+                | ConstantKind::Zero
+                | ConstantKind::Data(_)
+        );
+        let constant =
+            if self.is_merging && !is_plain { self.constant(data.ty, ConstantKind::Poison) } else { constant };
         let value = match data.kind {
             ConstantKind::Int(value) if data.ty == crate::Type::I1 => self.metadata.signed(value & 1),
             ConstantKind::Int(value) => self.metadata.signed(value),

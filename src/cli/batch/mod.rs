@@ -39,7 +39,12 @@ struct Tally {
     timings: Timings,
 }
 
-pub fn run(compiler: &Compiler, inputs: &[PathBuf], directory: &Path, format: MessageFormat) -> Result<ExitCode, Diagnostic> {
+pub fn run(
+    compiler: &Compiler,
+    inputs: &[PathBuf],
+    directory: &Path,
+    format: MessageFormat,
+) -> Result<ExitCode, Diagnostic> {
     std::fs::create_dir_all(directory).map_err(Diagnostic::cannot("create", directory))?;
     let Found { mut sources, failures: unreadable } = sources::find(inputs, Some(directory));
     keep_outputs_apart(&mut sources);
@@ -51,7 +56,8 @@ pub fn run(compiler: &Compiler, inputs: &[PathBuf], directory: &Path, format: Me
         MessageFormat::Human => ProgressBar::new(sources.len() as u64).with_style(style),
         MessageFormat::Json => ProgressBar::hidden(),
     };
-    let batch = Batch { compiler, directory, format, sources, order, next: 0.into(), progress, tally: Mutex::default() };
+    let batch =
+        Batch { compiler, directory, format, sources, order, next: 0.into(), progress, tally: Mutex::default() };
     parallel::map(vec![(); parallel::threads()], || (), |(), ()| batch.work());
     batch.progress.finish_and_clear();
 
@@ -64,7 +70,11 @@ pub fn run(compiler: &Compiler, inputs: &[PathBuf], directory: &Path, format: Me
     }
     failures.sort_by_key(|&(index, _)| index);
     let (failed, total) = (unreadable.len() + failures.len(), unreadable.len() + batch.sources.len());
-    unreadable.iter().map(|failure| &failure.1).chain(failures.iter().map(|failure| &failure.1)).for_each(Diagnostic::report);
+    unreadable
+        .iter()
+        .map(|failure| &failure.1)
+        .chain(failures.iter().map(|failure| &failure.1))
+        .for_each(Diagnostic::report);
     if failed > 0 { Err(Diagnostic::new(format!("{failed} of {total} inputs failed"))) } else { Ok(ExitCode::SUCCESS) }
 }
 

@@ -43,7 +43,8 @@ pub struct Found {
 
 /// Directories are searched in the order of their names, and never into `output_directory`.
 pub fn find(arguments: &[PathBuf], output_directory: Option<&Path>) -> Found {
-    let mut search = Search { found: Found::default(), excluded: output_directory.and_then(|path| path.canonicalize().ok()) };
+    let mut search =
+        Search { found: Found::default(), excluded: output_directory.and_then(|path| path.canonicalize().ok()) };
     for argument in arguments {
         match argument.as_os_str().as_bytes().strip_prefix(b"@") {
             Some(list) => search.expect_modules(OsStr::from_bytes(list).as_ref(), Search::list),
@@ -100,7 +101,9 @@ impl Search {
         while let Some(relative) = pending.pop() {
             let directory = root.join(&relative);
             let entries = directory.read_dir().and_then(|entries| {
-                entries.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?.is_dir())))).collect()
+                entries
+                    .map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?.is_dir()))))
+                    .collect()
             });
             let mut entries: Vec<_> = entries.unwrap_or_else(|error| {
                 self.found.failures.push((directory.clone(), Diagnostic::cannot("read", &directory)(error)));
@@ -111,7 +114,9 @@ impl Search {
                 let path = directory.join(&name);
                 if is_directory && (self.excluded.is_none() || path.canonicalize().ok() != self.excluded) {
                     pending.push(relative.join(name));
-                } else if !is_directory && path.extension().is_some_and(|extension| extension == "bc" || extension == "ll") {
+                } else if !is_directory
+                    && path.extension().is_some_and(|extension| extension == "bc" || extension == "ll")
+                {
                     self.push(&path, None, &relative.join(stem(&path)), path.metadata().map_or(0, |file| file.len()));
                 }
             }

@@ -66,13 +66,16 @@ fn project_target_directory(arguments: &[OsString]) -> Option<PathBuf> {
     for name in ["--manifest-path", "--config"] {
         cargo.args(take_values(&mut arguments.to_vec(), name).into_iter().flat_map(|value| [name.into(), value]));
     }
-    let metadata: serde_json::Value = serde_json::from_slice(&cargo.stderr(Stdio::null()).output().ok()?.stdout).ok()?;
+    let metadata: serde_json::Value =
+        serde_json::from_slice(&cargo.stderr(Stdio::null()).output().ok()?.stdout).ok()?;
     Some(metadata["target_directory"].as_str()?.into())
 }
 
 fn user_cache_directory() -> Result<PathBuf, Diagnostic> {
-    let directory = variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    directory.ok_or_else(|| Diagnostic::new("this is no Cargo project and there is no home directory; use --target-dir"))
+    let directory =
+        variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    directory
+        .ok_or_else(|| Diagnostic::new("this is no Cargo project and there is no home directory; use --target-dir"))
 }
 
 /// The compiler for rustc's `-C opt-level`.

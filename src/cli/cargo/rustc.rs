@@ -33,13 +33,15 @@ pub fn run(link: &Path, original: &[OsString]) -> Result<ExitCode, Diagnostic> {
     let mut call = Call::parse(&words)?;
     let obstacle = call.generates_code().then(|| call.obstacle());
     if let Some(Some(reason)) = &obstacle {
-        Diagnostic::new(format!("{reason} needs LLVM, so rustc generates this crate's code instead of pilaster")).warn();
+        Diagnostic::new(format!("{reason} needs LLVM, so rustc generates this crate's code instead of pilaster"))
+            .warn();
     }
     if obstacle != Some(None) {
         return Err(process::replace_with(rustc.args(words)));
     }
 
-    let level = call.option("opt-level").unwrap_or(if call.arguments.contains(&"-O".into()) { "3" } else { "0" }).to_owned();
+    let level =
+        call.option("opt-level").unwrap_or(if call.arguments.contains(&"-O".into()) { "3" } else { "0" }).to_owned();
     let real_linker = PathBuf::from(call.option("linker").unwrap_or("cc"));
     // rustc chooses the linker's flags by its name, so our link has the same.
     let linker = link.with_file_name(linker::DIRECTORY_NAME).join(real_linker.file_name().unwrap_or_default());
@@ -75,14 +77,16 @@ impl Call {
         let (mut call, mut words) = (Self { arguments: Vec::new(), options: Vec::new() }, expanded.into_iter());
         while let Some(word) = words.next() {
             let spellings = [("-C", "-C"), ("-Z", "-Z"), ("--codegen=", "-C"), ("--codegen", "-C")];
-            let found = spellings.into_iter().find_map(|(start, flag)| Some((flag, word.to_str()?.strip_prefix(start)?)));
+            let found =
+                spellings.into_iter().find_map(|(start, flag)| Some((flag, word.to_str()?.strip_prefix(start)?)));
             let Some((flag, joined)) = found else {
                 call.arguments.push(word);
                 continue;
             };
             let option = if joined.is_empty() { words.next().unwrap_or_default() } else { joined.into() };
             let option = option.to_string_lossy();
-            let (name, value) = option.split_once('=').map_or((&*option, None), |(name, value)| (name, Some(value.into())));
+            let (name, value) =
+                option.split_once('=').map_or((&*option, None), |(name, value)| (name, Some(value.into())));
             call.options.push((flag, name.replace('_', "-"), value));
         }
         Ok(call)
@@ -90,7 +94,11 @@ impl Call {
 
     /// The last value of an option; `yes` if it stands alone.
     fn option(&self, wanted: &str) -> Option<&str> {
-        self.options.iter().rev().find(|(_, name, _)| name == wanted).map(|(.., value)| value.as_deref().unwrap_or("yes"))
+        self.options
+            .iter()
+            .rev()
+            .find(|(_, name, _)| name == wanted)
+            .map(|(.., value)| value.as_deref().unwrap_or("yes"))
     }
 
     fn is_on(&self, name: &str) -> bool {
@@ -105,7 +113,12 @@ impl Call {
     fn items(&self, name: &str) -> Vec<String> {
         let lists = self.values(name).join(",".as_ref());
         let lists = lists.to_string_lossy();
-        lists.split(',').filter_map(|item| item.split('=').next()).filter(|item| !item.is_empty()).map(String::from).collect()
+        lists
+            .split(',')
+            .filter_map(|item| item.split('=').next())
+            .filter(|item| !item.is_empty())
+            .map(String::from)
+            .collect()
     }
 
     /// Cargo always says what to emit. A call that does not is a query, or a build script's probe of the language.
@@ -132,7 +145,8 @@ impl Call {
         // One unit lets inlining reach all of a crate, and saves rustc copying inline functions into each. We spread a
         // unit over threads ourselves. Small units pay only in incremental debug builds, where most hit the cache.
         let wants_one_unit = level != "0" || self.option("incremental").is_none();
-        self.options.retain(|(_, name, _)| !matches!(&**name, "lto" | "linker" | "linker-plugin-lto" | "embed-bitcode"));
+        self.options
+            .retain(|(_, name, _)| !matches!(&**name, "lto" | "linker" | "linker-plugin-lto" | "embed-bitcode"));
         let added = [("linker-plugin-lto", None), ("no-prepopulate-passes", None)];
         let added = added.into_iter().chain(wants_one_unit.then(|| ("codegen-units", Some("1".into()))));
         self.options.extend(added.map(|(name, value)| ("-C", name.into(), value)));
@@ -140,7 +154,9 @@ impl Call {
 
     fn run(&self, rustc: &mut Command, original: &[OsString]) -> Result<std::process::ExitStatus, Diagnostic> {
         let spell = |(flag, name, value): &(&str, String, Option<String>)| {
-            OsString::from(value.as_ref().map_or_else(|| format!("{flag}{name}"), |value| format!("{flag}{name}={value}")))
+            OsString::from(
+                value.as_ref().map_or_else(|| format!("{flag}{name}"), |value| format!("{flag}{name}={value}")),
+            )
         };
         let mut arguments = Vec::from_iter(self.arguments.iter().cloned().chain(self.options.iter().map(spell)));
         // Cargo uses a file when the arguments are too long, and then puts them all there. Programs to run come before.

@@ -105,13 +105,19 @@ impl CommandLine {
                 },
                 _ if text.starts_with("-x") => language = value_after(2).filter(|language| language != "none"),
                 "-flto" | "-ffat-lto-objects" | "-gsplit-dwarf" => line.ignored.push(text.into_owned()),
-                _ if text.starts_with("-flto=") || text.starts_with("-gsplit-dwarf=") => line.ignored.push(text.into_owned()),
+                _ if text.starts_with("-flto=") || text.starts_with("-gsplit-dwarf=") => {
+                    line.ignored.push(text.into_owned())
+                }
                 _ if text.starts_with('-') && text != "-" => {
                     let value = lists(SEPARATE_VALUE, &argument).then(|| arguments.next()).flatten();
                     line.note(&text, value.as_deref());
                     line.flags.extend([argument].into_iter().chain(value));
                 }
-                _ => line.files.push(File { path: argument.into(), language: language.clone(), position: line.flags.len() }),
+                _ => line.files.push(File {
+                    path: argument.into(),
+                    language: language.clone(),
+                    position: line.flags.len(),
+                }),
             }
         }
         if line.goal == Goal::Assembly {
@@ -130,7 +136,8 @@ impl CommandLine {
     fn note(&mut self, flag: &str, value: Option<&OsStr>) {
         let options = &mut self.options;
         let target = flag.strip_prefix("--target=").or(value.filter(|_| flag == "-target").and_then(OsStr::to_str));
-        let is_foreign = |triple: &str| !triple.starts_with("x86_64-") || !triple.contains("linux") || triple.ends_with("x32");
+        let is_foreign =
+            |triple: &str| !triple.starts_with("x86_64-") || !triple.contains("linux") || triple.ends_with("x32");
         match flag {
             "-O0" => options.level = Level::O0,
             "-O" | "-O1" | "-Og" => options.level = Level::O1,
@@ -147,7 +154,12 @@ impl CommandLine {
             _ if flag.starts_with("-Wp,-MD,") || flag.starts_with("-Wp,-MMD,") => {
                 (self.writes_dependencies, self.names_dependency_file) = (true, true);
             }
-            _ if lists(NO_CODE, flag) || flag.starts_with("-print-") || flag.starts_with("--print-") || flag.starts_with("-dumpv") || flag == "-dumpmachine" => {
+            _ if lists(NO_CODE, flag)
+                || flag.starts_with("-print-")
+                || flag.starts_with("--print-")
+                || flag.starts_with("-dumpv")
+                || flag == "-dumpmachine" =>
+            {
                 self.preprocesses |= flag == "-E";
                 self.stop_at(Goal::NoCode);
             }
@@ -169,7 +181,10 @@ impl CommandLine {
     pub fn dependency_flags(&self, file: &File) -> Vec<OsString> {
         let output = self.output_of(file);
         let target = if self.output.is_some() { output.clone() } else { output.with_extension("o") };
-        let flags = [(self.names_dependency_file, "-MF", output.with_extension("d")), (self.names_dependency_target, "-MQ", target)];
+        let flags = [
+            (self.names_dependency_file, "-MF", output.with_extension("d")),
+            (self.names_dependency_target, "-MQ", target),
+        ];
         let missing = flags.into_iter().filter(|&(is_named, ..)| self.writes_dependencies && !is_named);
         missing.flat_map(|(_, flag, path)| [flag.into(), path.into()]).collect()
     }
@@ -186,7 +201,10 @@ mod tests {
     #[test]
     fn a_value_is_neither_a_file_nor_a_flag() {
         let line = parse("-include a.c -Xlinker -E -MT b.c -Xclang -O3 -Os -x c++ c.h -xnone d.o -c -oe.o");
-        assert_eq!(Vec::from_iter(line.files.iter().map(|file| (file.path.to_str(), file.is_source()))), [(Some("c.h"), true), (Some("d.o"), false)]);
+        assert_eq!(
+            Vec::from_iter(line.files.iter().map(|file| (file.path.to_str(), file.is_source()))),
+            [(Some("c.h"), true), (Some("d.o"), false)]
+        );
         assert!(line.goal == Goal::Object && line.options.level == Level::Os);
         assert_eq!(line.output, Some("e.o".into()));
     }

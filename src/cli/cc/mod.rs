@@ -28,7 +28,8 @@ const EMIT_RAW_IR: [&str; 8] =
 const QUIET_ABOUT_UNUSED: &str = "-Qunused-arguments";
 
 /// How LLVM's text starts. No preprocessed C or C++ does.
-const IR_TEXT_STARTS: [&str; 6] = ["; ModuleID", "source_filename =", "target datalayout =", "target triple =", "define ", "declare "];
+const IR_TEXT_STARTS: [&str; 6] =
+    ["; ModuleID", "source_filename =", "target datalayout =", "target triple =", "define ", "declare "];
 
 struct Driver {
     line: CommandLine,
@@ -50,7 +51,9 @@ pub fn run(language: Language, original: &[OsString]) -> Result<ExitCode, Diagno
         output::write("-".as_ref(), concat!("Code generator: pilaster ", env!("CARGO_PKG_VERSION"), "\n").as_bytes())?;
         return Ok(process::exit_code(status));
     }
-    let has_too_many_outputs = line.goal != Goal::Executable && line.output.is_some() && line.files.iter().filter(|file| file.is_source()).count() > 1;
+    let has_too_many_outputs = line.goal != Goal::Executable
+        && line.output.is_some()
+        && line.files.iter().filter(|file| file.is_source()).count() > 1;
     let generates_code = line.goal != Goal::NoCode && !has_too_many_outputs && line.files.iter().any(File::is_source);
     if let Some(flag) = line.needs_llvm.as_ref().filter(|_| generates_code) {
         Diagnostic::new(format!("`{flag}` needs LLVM, so clang generates this code instead of pilaster")).warn();
@@ -63,7 +66,8 @@ pub fn run(language: Language, original: &[OsString]) -> Result<ExitCode, Diagno
     }
     let mut options = line.options.clone();
     options.leak_memory = line.files.len() == 1;
-    let mut driver = Driver { line, clang, compiler: Compiler { options, cache: Cache::from_environment()? }, slots: None };
+    let mut driver =
+        Driver { line, clang, compiler: Compiler { options, cache: Cache::from_environment()? }, slots: None };
     if driver.line.goal == Goal::Executable { driver.compile_and_link(original) } else { driver.compile_each() }
 }
 
@@ -98,7 +102,8 @@ impl Driver {
     }
 
     fn compile_and_link(&mut self, original: &[OsString]) -> Result<ExitCode, Diagnostic> {
-        let scratch = tempfile::tempdir().map_err(Diagnostic::cannot("create a directory in", &std::env::temp_dir()))?;
+        let scratch =
+            tempfile::tempdir().map_err(Diagnostic::cannot("create a directory in", &std::env::temp_dir()))?;
         let (mut arguments, mut flags_passed, mut is_success) = (vec![QUIET_ABOUT_UNUSED.into()], 0, true);
         for (index, file) in std::mem::take(&mut self.line.files).iter().enumerate() {
             arguments.extend_from_slice(&self.line.flags[flags_passed..file.position]);
