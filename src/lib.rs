@@ -4,6 +4,7 @@
 //! happens on the calling thread.
 
 mod compile;
+mod internal_error;
 #[cfg(feature = "interpreter")]
 mod interpret;
 #[cfg(feature = "jit")]
@@ -12,9 +13,11 @@ pub mod jit;
 mod libraries;
 mod optimize;
 mod options;
+mod reduce;
 mod timings;
 
 pub use compile::{compile, compile_opened, compile_program};
+pub use internal_error::InternalError;
 #[cfg(feature = "interpreter")]
 pub use interpret::interpret;
 #[cfg(any(feature = "interpreter", feature = "jit"))]
@@ -23,4 +26,5 @@ pub use optimize::{Step, Steps, optimize, passes, run_passes};
 pub use options::{CompileOptions, Emit, Level, PassOptions};
 pub use pilaster_ir as ir;
 pub use pilaster_x86::RelocationModel;
+pub use reduce::reduce;
 pub use timings::Timings;

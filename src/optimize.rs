@@ -1,5 +1,6 @@
 //! Runs passes, each inside the one wrapper that times, checks, shows or skips it.
 
+use crate::internal_error::attribute;
 use crate::{Level, PassOptions, Timings};
 use pilaster_ir::verify::{self, Verifier};
 use pilaster_ir::{Function, Global, Module, Program, Result, error, print};
@@ -166,7 +167,7 @@ impl Observer for Wrapper<'_> {
         if !self.admits(pass, module, Some(global)) {
             return Ok(false);
         }
-        let changed = self.step(pass, || work(function));
+        let changed = self.step(pass, || attribute(Some(pass.name), Some((module, global)), || work(function)));
         if self.only.is_none_or(|only| only == global) {
             self.show(pass, changed, || print::function(module, global, function).into_bytes());
         }
@@ -183,7 +184,7 @@ impl Observer for Wrapper<'_> {
         if !self.admits(pass, &program.module, None) {
             return Ok(false);
         }
-        let changed = self.step(pass, || work(program))?;
+        let changed = self.step(pass, || attribute(Some(pass.name), None, || work(program)))?;
         if self.only.is_none() {
             self.show(pass, changed, || print::module(&program.module, &program.bodies));
         }

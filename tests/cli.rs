@@ -5,10 +5,10 @@ use std::process::Output;
 use tempfile::TempDir;
 
 /// A directory to run commands in.
-struct Sandbox(TempDir);
+pub struct Sandbox(pub TempDir);
 
 impl Sandbox {
-    fn with(files: &[(&str, &str)]) -> Self {
+    pub fn with(files: &[(&str, &str)]) -> Self {
         let directory = tempfile::tempdir().unwrap();
         for (name, contents) in files {
             fs::write(directory.path().join(name), contents).unwrap();
@@ -16,25 +16,25 @@ impl Sandbox {
         Self(directory)
     }
 
-    fn run(&self, arguments: &str) -> Output {
+    pub fn run(&self, arguments: &str) -> Output {
         crate::pilaster(self.0.path()).args(arguments.split_whitespace()).output().unwrap()
     }
 
     /// The standard output of a command that must succeed.
-    fn output(&self, arguments: &str) -> String {
+    pub fn output(&self, arguments: &str) -> String {
         let output = self.run(arguments);
         assert!(output.status.success(), "{arguments}: {output:?}");
         String::from_utf8(output.stdout).unwrap()
     }
 
     /// The standard error of a command that must exit with `status` and print nothing else.
-    fn errors(&self, status: i32, arguments: &str) -> String {
+    pub fn errors(&self, status: i32, arguments: &str) -> String {
         let output = self.run(arguments);
         assert!(output.status.code() == Some(status) && output.stdout.is_empty(), "{arguments}: {output:?}");
         String::from_utf8(output.stderr).unwrap()
     }
 
-    fn read(&self, name: &str) -> String {
+    pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 }

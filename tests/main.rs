@@ -2,7 +2,11 @@
 
 mod cli;
 mod files;
+mod generators;
 mod input;
+mod interpreter;
+mod jit;
+mod reduce;
 
 use std::path::Path;
 use std::process::{Command, Stdio};

@@ -13,7 +13,7 @@ mod inline;
 mod pass;
 mod pipeline;
 mod schedule;
-mod unreachable;
+pub mod unreachable;
 
 pub use essentials::Essentials;
 pub use pass::{Goal, Observer, Pass, Settings};

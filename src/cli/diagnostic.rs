@@ -1,11 +1,17 @@
 //! Failures as the user sees them: the cause, the file, the place and a snippet.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use pilaster::InternalError;
 use std::backtrace::{Backtrace, BacktraceStatus};
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
 use std::path::Path;
+use std::process::ExitCode;
+
+/// As for any Rust program that panics.
+const INTERNAL_ERROR_STATUS: u8 = 101;
 
 /// Bytes of a line kept after the fault. One initializer can make a line of many megabytes.
 const CONTEXT_BYTES: usize = 100;
@@ -100,19 +106,38 @@ impl Excerpt {
 }
 
 /// No input should cause a panic, so the report blames the compiler and not the user's file.
-pub fn report_panics_as_internal_errors() {
+pub fn report_panics_as_internal_errors(work: fn() -> ExitCode) -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {
         let cause = panic.payload_as_str().unwrap_or("unknown cause");
         let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
-        let version = env!("CARGO_PKG_VERSION");
-        Diagnostic::new(format!("internal error{place}: {cause}"))
-            .with_note(format!("this is a bug in pilaster {version}; please report it with the command and its input"))
-            .report();
+        Diagnostic::new(format!("internal error{place}: {cause}")).report();
         let backtrace = Backtrace::capture();
         if backtrace.status() == BacktraceStatus::Captured {
             print_to_stderr(backtrace);
         }
     }));
+    std::panic::catch_unwind(work).unwrap_or_else(|payload| {
+        print_to_stderr(internal_error_notes(payload.downcast_ref(), std::env::args_os()));
+        ExitCode::from(INTERNAL_ERROR_STATUS)
+    })
+}
+
+fn internal_error_notes(place: Option<&InternalError>, command: impl Iterator<Item = OsString>) -> String {
+    let place = place.map(|place| format!("  = note: {}\n", place.to_string().replace(char::is_control, "\u{fffd}")));
+    let level =
+        command.filter_map(|word| word.into_string().ok()).find(|word| word.len() == 3 && word.starts_with("-O"));
+    let (version, level) = (env!("CARGO_PKG_VERSION"), level.unwrap_or_else(|| "-O0".into()));
+    format!(
+        "{}  = note: this is a bug in pilaster {version}; please report it with the command and its input\n  \
+         = help: to shrink the input first: pilaster reduce IN --test 'pilaster compile {level} -o /dev/null'\n",
+        place.unwrap_or_default()
+    )
+}
+
+impl From<pilaster::ir::Error> for Diagnostic {
+    fn from(error: pilaster::ir::Error) -> Self {
+        Self::new(error.message())
+    }
 }
 
 /// Unlike `eprint!`, does not panic when standard error is closed: there is nowhere left to say so.

@@ -2,6 +2,7 @@
 
 mod archive;
 mod batch;
+mod bisect;
 mod cache;
 mod cargo;
 mod cc;
@@ -15,8 +16,10 @@ mod llvm_tools;
 mod opt;
 mod output;
 mod process;
+mod reduce;
 mod run;
 mod threads;
+mod trial;
 mod verify;
 
 use clap::{Parser, Subcommand, value_parser};
@@ -53,6 +56,10 @@ enum Command {
     Opt(opt::Arguments),
     /// Run a module's `main`, compiled into memory or interpreted
     Run(run::Arguments),
+    /// Shrink a module for as long as a test keeps failing
+    Reduce(reduce::Arguments),
+    /// Find the pass and the function that turn a good program bad
+    Bisect(bisect::Arguments),
     /// Check that modules are well formed
     Verify(verify::Arguments),
     /// Be the C compiler of a build, with clang as the front end
@@ -72,10 +79,11 @@ enum Command {
 
 pub fn main() -> ExitCode {
     threads::find_job_server();
-    diagnostic::report_panics_as_internal_errors();
-    dispatch(std::env::args_os().collect()).unwrap_or_else(|diagnostic| {
-        diagnostic.report();
-        ExitCode::FAILURE
+    diagnostic::report_panics_as_internal_errors(|| {
+        dispatch(std::env::args_os().collect()).unwrap_or_else(|diagnostic| {
+            diagnostic.report();
+            ExitCode::FAILURE
+        })
     })
 }
 
@@ -120,6 +128,8 @@ fn run(arguments: Arguments) -> Result<ExitCode, Diagnostic> {
         Command::Cc | Command::CPlusPlus | Command::Cargo | Command::Llc | Command::Lli => {
             Err(Diagnostic::new("this subcommand takes another tool's flags, so it must be the first argument"))
         }
+        Command::Reduce(arguments) => reduce::run(&arguments),
+        Command::Bisect(arguments) => bisect::run(&arguments),
         Command::Verify(arguments) => Ok(verify::run(&arguments)),
     }
 }

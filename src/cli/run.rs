@@ -58,7 +58,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
         // To `dlopen`, a bare name is never a file in the current directory.
         let path = path.canonicalize().unwrap_or_else(|_| path.clone());
         // SAFETY: running the user's code is what this command is for.
-        unsafe { libraries.load(&path) }.map_err(|error| Diagnostic::new(error.message()))?;
+        unsafe { libraries.load(&path) }?;
     }
     let words = arguments.program_arguments.iter().map(OsString::as_os_str);
     let words = Vec::from_iter([arguments.input.as_os_str()].into_iter().chain(words).map(OsStrExt::as_bytes));

@@ -7,6 +7,7 @@
 //! A thread that leaves is free for other modules of a batch.
 
 use super::worker::Worker;
+use crate::internal_error::attribute;
 use pilaster_ir::read::BodySource;
 use pilaster_ir::{Column, Error, Global, Module, Result, parallel};
 use pilaster_x86::object::{Piece, Pieces, Retention};
@@ -99,7 +100,7 @@ impl<'w, 'm> Queue<'_, 'w, 'm> {
             for scope in std::iter::repeat_n(scope, helpers).flatten() {
                 scope.spawn(|scope| self.work(Some(scope)));
             }
-            let piece = worker.piece(global);
+            let piece = attribute(None, Some((self.module, global)), || worker.piece(global));
             state = self.lock();
             self.record(&mut state, global, piece);
         }

@@ -2,7 +2,7 @@
 
 use super::Program;
 use super::body::{Body, Value};
-use super::types::{DOUBLE, I32, I64, POINTER, Type, joined, one_of};
+use super::types::{DOUBLE, FLOAT, I8, I16, I32, I64, POINTER, Type, joined, one_of};
 
 #[derive(Clone, Copy)]
 enum Parameter {
@@ -50,7 +50,9 @@ impl Signature {
             (ty, _) => Parameter::Direct(ty, extension(rng, ty)),
         }));
         let result = Some(one_of(rng, palette)).filter(|&ty| ty != POINTER && rng.u32(..3) > 0).unwrap_or(I64);
-        let count = if rng.u32(..10) == 0 { rng.usize(1..14) } else { 0 };
+        // Only C's types have a place in an argument list.
+        let is_of_c = |ty: &Type| [I8, I16, I32, I64, FLOAT, DOUBLE, POINTER].contains(ty);
+        let count = if palette.iter().all(is_of_c) && rng.u32(..5) == 0 { rng.usize(1..14) } else { 0 };
         let variadic = Vec::from_iter((0..count).map(|_| one_of(rng, &[I32, I64, DOUBLE])));
         let convention = if variadic.is_empty() && rng.u32(..4) == 0 { "fastcc " } else { "" };
         let (result_attribute, name) =

@@ -65,7 +65,8 @@ fn intrinsic(body: &mut Body<'_, '_>) {
             let result = body.apply(name, &[&left, &right]);
             body.binary("fadd", &result, &number(ty, 0.0))
         }
-        6 => {
+        // LLVM crashes on these for `x86_fp80`.
+        6 if ty.width() != 80 => {
             let name = body.one_of(&["minimum", "maximum", "minimumnum", "maximumnum"]);
             body.apply(name, &[&left, &right])
         }
