@@ -66,6 +66,14 @@ impl Input {
         let Ok(LazyProgram { module, source }) = read::open(self.bytes(), ReadOptions::EVERYTHING) else {
             return diagnostic;
         };
+        // Bitcode has no line to show.
+        let mut body = ir::Function::default();
+        if let Some(&(global, inst)) = stack.first()
+            && source.offset(&module, global, Some(inst)).is_none()
+            && source.decoder(&module).decode(global, &mut body).is_ok()
+        {
+            diagnostic = diagnostic.with_note(format!("at `{}`", ir::print::instruction(&module, &body, inst)));
+        }
         for &(global, inst) in stack.iter().skip(1) {
             let line = source.offset(&module, global, Some(inst)).map(|offset| {
                 format!(", at line {}", 1 + self.bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count())

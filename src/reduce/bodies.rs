@@ -54,6 +54,16 @@ pub fn keep_edge<const LAST: bool>(input: &[u8], sites: &mut Sites) -> Result<Ve
     })
 }
 
+pub fn drop_cases(input: &[u8], sites: &mut Sites) -> Result<Vec<u8>> {
+    edit_rows(input, |editor, inst| {
+        let edges = if editor.opcode(inst) == Opcode::Switch { editor.targets(inst).len() } else { 0 };
+        for case in (1..edges).rev().filter(|_| sites.take()) {
+            editor.remove_incoming(editor.targets(inst)[case], editor.block_of(inst));
+            editor.swap_remove_entry(inst, case);
+        }
+    })
+}
+
 /// Removes instructions, and gives their users this number.
 pub fn replace_by_constant<const NUMBER: i64>(input: &[u8], sites: &mut Sites) -> Result<Vec<u8>> {
     edit_rows(input, |editor, inst| {

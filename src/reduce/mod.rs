@@ -22,6 +22,7 @@ const STAGES: &[Stage] = &[
     globals::remove_unused,
     bodies::keep_edge::<false>,
     bodies::keep_edge::<true>,
+    bodies::drop_cases,
     bodies::replace_by_constant::<0>,
     bodies::replace_by_operand::<0>,
     bodies::replace_by_operand::<1>,
