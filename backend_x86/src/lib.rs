@@ -8,6 +8,7 @@ extern crate alloc;
 pub mod allocate;
 pub mod encode;
 mod features;
+mod flow;
 mod leb128;
 pub mod legalize;
 pub mod machine;

@@ -1,28 +1,69 @@
-//! The rows that allocators add, and where a row can take a slot in place of a register.
+//! The rows that allocators add, and the changes to a row that keep its meaning.
 
-use crate::machine::{Class, Form, Op, Reg, Row, Size, Slot};
+use crate::machine::{Class, Form, Op, Reg, RegSet, RmKind, Row, Segment, Size, Slot, Via};
+use core::mem;
 
 #[inline]
-pub fn spill(class: Class, slot: Slot, source: Reg) -> Row {
-    Row::new(Op::Spill, class.size()).a(source).rm(slot)
+pub fn spill(size: Size, slot: Slot, source: Reg) -> Row {
+    Row::new(Op::Spill, size).a(source).rm(slot)
 }
 
 #[inline]
-pub fn reload(class: Class, dst: Reg, slot: Slot) -> Row {
-    Row::new(Op::Reload, class.size()).dst(dst).rm(slot)
+pub fn reload(size: Size, dst: Reg, slot: Slot) -> Row {
+    Row::new(Op::Reload, size).dst(dst).rm(slot)
 }
 
-/// How many bytes of its first source a tied row depends on.
+/// How many bytes of one of its sources a row depends on. `operand` is an index into [`Row::sources`].
 #[inline]
-pub fn tied_size(row: &Row, class: Class) -> Size {
-    let narrow = class == Class::Int && row.size == Size::B4 && row.op.form().intersects(Form::WIDE);
-    if narrow { Size::B4 } else { class.size() }
+pub fn size_read(row: &Row, operand: usize, class: Class) -> Size {
+    let narrow = match row.op {
+        Op::Copy | Op::Lea => row.size <= Size::B4,
+        _ if operand >= 2 && row.rm.is_memory() => false,
+        Op::Movzx8 | Op::Movzx16 | Op::Movsx8 | Op::Movsx16 | Op::Movsx32 => true,
+        op => op.form().intersects(Form::WIDE) && row.size <= Size::B4,
+    };
+    if narrow && class == Class::Int { Size::B4 } else { class.size() }
 }
 
 /// Whether `a` and `rm` can change places.
 #[inline]
 pub fn commutes(row: &Row) -> bool {
-    row.op.form().intersects(Form::COMMUTES) && row.rm.as_register().is_some()
+    (row.op.form().intersects(Form::COMMUTES) || row.op == Op::Cmov) && row.rm.as_register().is_some()
+}
+
+#[inline]
+pub fn commute(row: &mut Row) {
+    mem::swap(&mut row.a, &mut row.rm.base);
+    if row.op == Op::Cmov {
+        row.condition = row.condition.inverse();
+    }
+}
+
+/// The physical registers that a row writes, named or not.
+#[inline(always)]
+pub fn clobbers(row: &Row) -> RegSet {
+    // No convention keeps the upper halves of vector registers.
+    row.writes | row.dst.bit().when(row.dst.is_physical()) | RegSet::VECTOR.when(row.op == Op::Call)
+}
+
+/// Whether a row's result is the same wherever it runs, and depends on no register.
+#[inline]
+pub fn is_recipe(row: &Row) -> bool {
+    let fixed = !row.rm.base.is_some() && !row.rm.index.is_some() && row.rm.segment == Segment::None;
+    match row.op {
+        Op::Constant | Op::Zero | Op::Undefined => true,
+        Op::Lea => fixed,
+        Op::Mov | Op::Movss | Op::Movsd | Op::Movaps | Op::Movups => {
+            fixed && (row.rm.kind == RmKind::Data || matches!(row.rm.via, Via::Got | Via::GotThreadOffset))
+        }
+        _ => false,
+    }
+}
+
+/// A recipe made to write `dst`, and to leave the flags alone.
+#[inline]
+pub fn rematerialize(recipe: &Row, class: Class, dst: Reg) -> Row {
+    if recipe.op == Op::Zero && class == Class::Int { Row::constant(dst, 0) } else { recipe.dst(dst) }
 }
 
 /// Whether a row does the same with a slot of this class in `rm` as with a register.

@@ -13,6 +13,7 @@
 //!   stores anywhere, but nothing that changes flags.
 
 mod op;
+mod print;
 mod register;
 mod row;
 

@@ -9,7 +9,7 @@
 
 mod notes;
 
-use super::moves::{commutes, reads_slot, reload, spill, tied_size};
+use super::moves::{clobbers, commute, commutes, reads_slot, reload, size_read, spill};
 use crate::Features;
 use crate::machine::{Class, MachineFunction, Op, Reg, RegSet, Rm, RmKind, Row, Slot, Virtual};
 use alloc::vec::Vec;
@@ -53,7 +53,7 @@ impl Fast {
             }
             forward.pinned = note.busy;
         }
-        ensure!(!forward.exhausted, "an instruction needs more registers than the machine has");
+        ensure!(!forward.exhausted, "{}", super::EXHAUSTED);
         Ok(())
     }
 }
@@ -83,7 +83,7 @@ impl Forward<'_> {
         let mut last_uses = note.last_uses;
         let tied = row.is_tied(self.avx);
         if tied && last_uses & 5 == 4 && commutes(&row) {
-            mem::swap(&mut row.a, &mut row.rm.base);
+            commute(&mut row);
             last_uses ^= 5;
         }
         let sources = row.sources();
@@ -110,11 +110,8 @@ impl Forward<'_> {
                 slots_to_free |= self.release(value);
             }
         }
-        let mut clobbered = row.writes | row.dst.bit().when(row.dst.is_physical());
-        if row.op == Op::Call {
-            // No convention keeps the upper halves of vector registers.
-            clobbered |= if self.function.frame.returns_twice { RegSet::ALL } else { RegSet::VECTOR };
-        }
+        let clobbered =
+            if row.op == Op::Call && self.function.frame.returns_twice { RegSet::ALL } else { clobbers(&row) };
         if self.held.intersects(clobbered) {
             self.vacate(clobbered, note.busy);
         }
@@ -133,7 +130,7 @@ impl Forward<'_> {
         if tied && row.a != row.dst {
             if row.a.is_some() {
                 let class = result.map_or(Class::Int, |value| self.function.classes[value]);
-                self.function.rows.push(Row::copy(tied_size(&row, class), row.dst, row.a));
+                self.function.rows.push(Row::copy(size_read(&row, 0, class), row.dst, row.a));
             }
             row.a = row.dst;
         }
@@ -304,7 +301,7 @@ impl Forward<'_> {
                 continue;
             }
             // The last register is the least likely to be wanted for an argument.
-            let spare = (free & self.cheap).iter().last().or(free.first());
+            let spare = (free & self.cheap).last().or(free.first());
             let Some(spare) = spare else {
                 self.store(value, register);
                 continue;
@@ -318,12 +315,12 @@ impl Forward<'_> {
 
     fn store(&mut self, value: Virtual, register: Reg) {
         let slot = self.slot(value);
-        self.function.rows.push(spill(self.function.classes[value], slot, register));
+        self.function.rows.push(spill(self.function.classes[value].size(), slot, register));
     }
 
     fn load(&mut self, value: Virtual, register: Reg) {
         let slot = self.slot(value);
-        self.function.rows.push(reload(self.function.classes[value], register, slot));
+        self.function.rows.push(reload(self.function.classes[value].size(), register, slot));
     }
 
     /// The slot of `value`, for a row that is about to name it.
