@@ -259,6 +259,12 @@ impl<'m, 'f> Builder<'m, 'f> {
         }
     }
 
+    /// Copies `rows` of `old` unchanged, with their locations and debug records. They go to the blocks that they were
+    /// in, except that the rest of a block that has been begun goes to the current one.
+    pub fn copy_rows(&mut self, old: &Function, rows: Run<Inst>) {
+        self.block = self.function.append_rows(old, rows, self.block);
+    }
+
     /// Copies row `inst` of `old` unchanged, after [`Builder::follow`].
     #[inline]
     pub fn copy(&mut self, old: &Function, inst: Inst) -> Inst {

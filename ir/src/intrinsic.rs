@@ -223,6 +223,7 @@ intrinsics! {
     WideSMul "pilaster.wide.smul" "{qq}:qq" SYMMETRIC;
     WideCmpXchg "pilaster.wide.cmpxchg" "{qqb}:pqqqq" OPAQUE;
     FrameSlot "pilaster.frame.slot" "p:q!q!" OF_FRAME;
+    VectorSigns "pilaster.vector.signs" "w:V" PURE;
     // Coroutines
     CoroId "coro.id" "t:wppp" OPAQUE;
     CoroAlloc "coro.alloc" "b:t" OPAQUE;

@@ -24,9 +24,41 @@
 //! maxima, and the six with overflow; `sqrt`, `fabs` and `fmuladd`; on `float` and `double`, `fma` with FMA
 //! and `floor`, `ceil`, `trunc`, `rint`, `nearbyint` and `roundeven` with SSE4.1. `pilaster.frame.slot(size, align)`
 //! is a fixed stack object, wherever it stands.
+//!
+//! **Vectors.** Loads, stores, phis, selects on a scalar condition, bit-casts between vectors, constants, arguments
+//! and results are always legal; any other operation only if the selector says that it has a native form. There is no
+//! `<N x i1>`: a comparison yields integer lanes of its operands' width, all ones or all zeros, and a select or a masked
+//! access takes such lanes. A cast between unequal lane counts converts the low lanes.
+//!
+//! **Leftovers.** Values of any type and pure rows may remain without a use. So may the rows after a `musttail` call.
+//!
+//! `survey` finds the illegal rows, and most functions have none. Otherwise `rebuild` copies the function and lowers
+//! those rows. A lowering may emit operations of any type, which are lowered in turn, so each is written once for
+//! all widths and shapes. Only `machine`, `convention` and `atomic` know the processor.
+
+mod arithmetic;
+mod atomic;
+mod calls;
+mod constants;
+mod control;
+mod convention;
+mod dispatch;
+mod float;
+mod form;
+mod integer;
+mod intrinsic;
+mod machine;
+mod memory;
+mod rebuild;
+mod reinterpret;
+mod survey;
+mod vector;
 
 use crate::Features;
+use machine::Machine;
 use pilaster_ir::{AttributeList, Function, Global, Module, Result};
+use rebuild::{Rebuild, Tables};
+use survey::Survey;
 
 /// A legal function, with the attributes of its legal parameters.
 pub struct Legal<'f> {
@@ -36,7 +68,11 @@ pub struct Legal<'f> {
 
 /// Scratch space for legalizing one function after another.
 #[derive(Default)]
-pub struct Legalizer {}
+pub struct Legalizer {
+    survey: Survey,
+    tables: Tables,
+    rebuilt: Function,
+}
 
 impl Legalizer {
     /// The legal form of `global`'s verified body. That is `function` itself if it is legal already.
@@ -45,8 +81,14 @@ impl Legalizer {
         module: &Module,
         global: Global,
         function: &'f Function,
-        _features: Features,
+        features: Features,
     ) -> Result<Legal<'f>> {
-        Ok(Legal { function, attributes: module.globals[global].attributes() })
+        let machine = Machine { module, features };
+        if self.survey.finds_legal(machine, global, function) {
+            return Ok(Legal { function, attributes: module.globals[global].attributes() });
+        }
+        let rebuild = Rebuild::new(machine, global, function, &mut self.rebuilt, &mut self.tables);
+        let attributes = rebuild.run(&self.survey).map_err(|error| error.in_global(global))?;
+        Ok(Legal { function: &self.rebuilt, attributes })
     }
 }

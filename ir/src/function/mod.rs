@@ -7,6 +7,7 @@
 //! - an [`Inst`] is a row number, so it lasts until rows move. A [`Value`] or a [`Block`] outlives that.
 
 mod annotations;
+mod append;
 mod behaviour;
 mod editor;
 mod forwarding;

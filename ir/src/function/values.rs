@@ -224,6 +224,12 @@ impl Function {
         tag(self.values.def[value]) >= SMALL_INT
     }
 
+    /// Whether `value` is a constant other than a small integer or a global's address.
+    #[inline(always)]
+    pub fn is_compound_constant(&self, value: Value) -> bool {
+        tag(self.values.def[value]) >= CONSTANT
+    }
+
     /// `value` as a module-level constant, if it is one.
     pub fn as_constant(&self, module: &Module, value: Value) -> Option<Constant> {
         self.def(value).as_constant(module, self.ty(value))

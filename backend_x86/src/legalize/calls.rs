@@ -1,0 +1,236 @@
+//! Parameters, calls and returns whose types are illegal.
+
+use super::convention::PartTypes;
+use super::form::Form;
+use super::rebuild::{Rebuild, Values};
+use alloc::string::String;
+use pilaster_ir::*;
+use smallvec::SmallVec;
+
+type Sets = SmallVec<[AttributeSet; 8]>;
+
+impl Rebuild<'_, '_> {
+    pub fn own_convention(&self) -> Convention {
+        match self.module().globals[self.global].kind {
+            GlobalKind::Function { convention, .. } => convention,
+            _ => Convention::C,
+        }
+    }
+
+    /// The legal types that a result is passed as, and those that they have in registers if they fit.
+    fn result_types(&self, ty: Type) -> (PartTypes, Option<PartTypes>) {
+        let mut parts = PartTypes::new();
+        self.machine.passed_types(ty, &mut parts);
+        let returned = self.machine.returned_types(&parts);
+        (parts, returned)
+    }
+
+    fn result_address_attributes(&self, ty: Type) -> AttributeSet {
+        let mut attributes = Attributes::default();
+        attributes.set(AttributeKind::SRet, AttributeValue::Type(ty));
+        self.module().attributes.set(attributes)
+    }
+
+    /// Appends the attributes of the `count` parts of an argument of type `ty`, which has the attributes `set`.
+    fn spread_attributes(&self, ty: Type, set: AttributeSet, count: usize, out: &mut Sets) {
+        let first = if count == 1 { set } else { self.machine.split_attributes(ty) };
+        out.extend((0..count).map(|index| if index == 0 { first } else { AttributeSet::EMPTY }));
+    }
+
+    /// Gives the function legal parameters, and returns its attributes.
+    pub fn receive_arguments(&mut self) -> Result<AttributeList> {
+        let (module, machine) = (self.module(), self.machine);
+        let own = &module.globals[self.global];
+        let (result, parameters, _) = self.types.as_function(own.value_type).expect("a body has a function type");
+        for &ty in parameters.iter().chain([&result]).filter(|&&ty| !machine.is_legal(ty)) {
+            machine.check(ty)?;
+            machine.check_passing(ty, self.own_convention(), own.linkage.is_local())?;
+        }
+        let (mut arguments, mut sets) = (Values::new(), Sets::new());
+        if !machine.is_legal(result) && self.result_types(result).1.is_none() {
+            self.result_address = Some(self.function_mut().add_value(Type::PTR));
+            arguments.extend(self.result_address);
+            sets.push(self.result_address_attributes(result));
+        } else if parameters.iter().all(|&ty| machine.is_legal(ty)) {
+            return Ok(own.attributes());
+        }
+        let list = &module.attributes[own.attributes()];
+        for (index, &ty) in parameters.iter().enumerate() {
+            let (argument, start) = (self.function().arguments()[index], arguments.len());
+            if machine.is_legal(ty) {
+                arguments.push(argument);
+            } else {
+                let mut types = PartTypes::new();
+                machine.passed_types(ty, &mut types);
+                arguments.extend(types.into_iter().map(|ty| self.function_mut().add_value(ty)));
+                let received = self.receive(ty, &mut &arguments[start..]);
+                self.define(argument, received);
+            }
+            self.spread_attributes(ty, list.parameter(index), arguments.len() - start, &mut sets);
+        }
+        self.function_mut().set_arguments(&arguments);
+        Ok(module.attributes.list(list.function, list.result, &sets))
+    }
+
+    /// Like [`Rebuild::pass`], with the extension that `attributes` promise.
+    fn pass_extended(&mut self, value: Value, attributes: &Attributes, out: &mut Values) {
+        let signed = attributes.has(AttributeKind::SignExt);
+        match self.ty(value).is_int() && (signed || attributes.has(AttributeKind::ZeroExt)) {
+            true => out.extend(self.extended_pieces(value, signed)),
+            false => self.pass(value, out),
+        }
+    }
+
+    pub fn lower_return(&mut self, value: Value) {
+        let module = self.module();
+        let mut parts = Values::new();
+        if let Some(address) = self.result_address {
+            self.store(value, address, Align::ONE);
+        } else {
+            self.pass_extended(
+                value,
+                module.attributes.of_result(module.globals[self.global].attributes()),
+                &mut parts,
+            );
+            let types: PartTypes = parts.iter().map(|&part| self.ty(part)).collect();
+            for (part, ty) in parts.iter_mut().zip(self.machine.returned_types(&types).unwrap_or(types)) {
+                *part = self.cast(Opcode::FPExt, *part, ty);
+            }
+        }
+        self.out.ret(&parts);
+    }
+
+    pub fn lower_call(&mut self, operation: Operation, operands: &[Value], targets: &[Block]) -> Option<Value> {
+        let (module, machine, ty) = (self.module(), self.machine, operation.ty);
+        let (&callee, rest) = operands.split_last().expect("a call has a callee");
+        let call = Call { callee, site: operation.detail.into(), operands: rest };
+        let is_local = match self.function().def(callee) {
+            Def::Intrinsic(intrinsic) => return self.lower_intrinsic(intrinsic, operation, operands),
+            Def::Global(global) => module.globals[global].linkage.is_local(),
+            _ => false,
+        };
+        if let Some(name) = machine.builtin_name(self.function(), callee) {
+            return self.lower_builtin(name, operation, operands, targets);
+        }
+        let (site, arguments) = (&module.call_sites[call.site], call.arguments(module));
+        let types = rest.iter().map(|&value| self.ty(value)).chain([ty]);
+        let mut illegal = types.enumerate().filter(|&(_, ty)| !machine.is_legal(ty));
+        let checked = illegal.try_for_each(|(index, ty)| {
+            let is_bundled = (arguments.len()..rest.len()).contains(&index);
+            ensure!(!is_bundled, "an operand bundle of type {} is not supported", print::ty(module, ty));
+            machine.check_passing(ty, site.convention, is_local)
+        });
+        if let Err(error) = checked {
+            return Some(self.refuse(ty, error));
+        }
+
+        let (parts, returned) = self.result_types(ty);
+        let address = returned.is_none().then(|| match self.result_address {
+            Some(own) if site.tail == Tail::Must => own,
+            _ => self.frame_slot(self.types.size(ty), self.types.align(ty)),
+        });
+        let (site, mut legal) = self.pass_arguments(call, address.map(|address| (address, ty)));
+        legal.extend_from_slice(&operands[arguments.len()..]);
+        let result = match returned.as_deref().unwrap_or_default() {
+            [] => Type::VOID,
+            [only] => *only,
+            several => self.types.tuple(several),
+        };
+        let operation = Operation { ty: result, ..operation }.with_detail(site);
+        if machine.is_legal(ty) {
+            return self.out.emit(operation, &legal, targets);
+        }
+        let result = self.place_ahead_of_rows(operation, &legal, targets);
+        if let Some(address) = address {
+            return Some(self.load(ty, address, self.types.align(ty)));
+        }
+        let mut values = Values::new();
+        for (index, (&part, result)) in parts.iter().zip(result.iter().cycle()).enumerate() {
+            let value = if parts.len() == 1 { *result } else { self.out.extract_value(*result, &[index as u32]) };
+            values.push(self.cast(Opcode::FPTrunc, value, part));
+        }
+        Some(self.receive(ty, &mut &values[..]))
+    }
+
+    /// The legal arguments of `call`, led by the address for a result of the given type, and their call site.
+    fn pass_arguments(&mut self, call: Call, result: Option<(Value, Type)>) -> (CallSite, Values) {
+        let module = self.module();
+        let arguments = call.arguments(module);
+        if result.is_none() && arguments.iter().all(|&argument| self.machine.is_legal(self.ty(argument))) {
+            return (call.site, arguments.into());
+        }
+        let mut site = module.call_sites[call.site].clone();
+        let (list, fixed) = (&module.attributes[site.attributes], site.fixed);
+        let (mut legal, mut sets) = (Values::new(), Sets::new());
+        if let Some((address, ty)) = result {
+            legal.push(address);
+            sets.push(self.result_address_attributes(ty));
+            site.tail = if site.tail == Tail::Tail { Tail::None } else { site.tail };
+        }
+        site.fixed = fixed.map(|_| legal.len() as u32);
+        for (index, &argument) in arguments.iter().enumerate() {
+            let (set, start) = (self.parameter_attributes(call, index), legal.len());
+            self.pass_extended(argument, &module.attributes[set], &mut legal);
+            self.spread_attributes(self.ty(argument), set, legal.len() - start, &mut sets);
+            if fixed.is_some_and(|fixed| index < fixed as usize) {
+                site.fixed = Some(legal.len() as u32);
+            }
+        }
+        site.attributes = module.attributes.list(list.function, list.result, &sets);
+        (module.call_sites.intern(site), legal)
+    }
+
+    /// The attributes of an argument: the call's own, or else those that the callee declares.
+    fn parameter_attributes(&self, call: Call, index: usize) -> AttributeSet {
+        let module = self.module();
+        let own = module.attributes[module.call_sites[call.site].attributes].parameter(index);
+        match self.function().def(call.callee) {
+            Def::Global(callee) if own == AttributeSet::EMPTY => {
+                module.attributes[module.globals[callee].attributes()].parameter(index)
+            }
+            _ => own,
+        }
+    }
+
+    /// Inline assembly and the processor's own intrinsics can take an illegal value only if one register holds it.
+    fn lower_builtin(
+        &mut self,
+        name: &[u8],
+        operation: Operation,
+        operands: &[Value],
+        targets: &[Block],
+    ) -> Option<Value> {
+        let ty = operation.ty;
+        let results: PartTypes = match self.types.kind(ty) {
+            TypeKind::Struct { fields, .. } => fields[..].into(),
+            _ => [ty][..].into(),
+        };
+        let mut types = operands.iter().map(|&operand| self.ty(operand)).chain(results.iter().copied());
+        if let Some(unfit) = types.find(|&ty| self.sole_register(ty).is_none()) {
+            let (name, unfit) = (String::from_utf8_lossy(name), print::ty(self.module(), unfit));
+            return Some(self.refuse(ty, error!("{name} is not supported with the type {unfit}")));
+        }
+        let mut legal = Values::new();
+        operands.iter().for_each(|&operand| self.pass(operand, &mut legal));
+        if self.machine.is_legal(ty) {
+            return self.out.emit(operation, &legal, targets);
+        }
+        let registers: PartTypes = results.iter().filter_map(|&ty| self.sole_register(ty)).collect();
+        let is_tuple = self.types.is_aggregate(ty);
+        let operation =
+            Operation { ty: if is_tuple { self.types.tuple(&registers) } else { registers[0] }, ..operation };
+        let result = self.place_ahead_of_rows(operation, &legal, targets)?;
+        let part = |index| if is_tuple { self.out.extract_value(result, &[index as u32]) } else { result };
+        let parts: Values = (0..registers.len()).map(part).collect();
+        Some(self.receive(ty, &mut &parts[..]))
+    }
+
+    fn sole_register(&self, ty: Type) -> Option<Type> {
+        match self.machine.form(ty) {
+            Form::Legal => Some(ty),
+            Form::Integer { piece: part, count: 1 } | Form::Registers { register: part, count: 1 } => Some(part),
+            Form::Recast(integers) => self.sole_register(integers),
+            _ => None,
+        }
+    }
+}

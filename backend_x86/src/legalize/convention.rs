@@ -1,0 +1,174 @@
+//! How LLVM spreads illegal arguments and results over registers on x86-64, and `va_arg`.
+//!
+//! The psABI is the front end's business: it has already turned C's structs into scalars, small tuples and `byval`.
+
+use super::form::{Form, piece_for};
+use super::machine::{Machine, is_lane};
+use super::rebuild::{Rebuild, Values};
+use crate::Features;
+use pilaster_ir::*;
+use smallvec::SmallVec;
+
+pub type PartTypes = SmallVec<[Type; 4]>;
+
+/// How a value is passed.
+enum Passing {
+    /// As the parts of its form.
+    Parts(Form),
+    /// As one vector with wider lanes.
+    Promoted(Type),
+    /// As one scalar per lane.
+    Lanes(Type, u32),
+}
+
+impl Machine<'_> {
+    fn passing(self, ty: Type) -> Passing {
+        let (types, form) = (&self.module.types, self.form(ty));
+        let Some((element, count @ 2..)) = types.as_vector(ty) else { return Passing::Parts(form) };
+        if matches!(form, Form::Legal | Form::Recast(_)) || is_lane(element) {
+            let is_whole = count.is_power_of_two() || types.bits(ty) <= self.register_bits();
+            return if is_whole { Passing::Parts(form) } else { Passing::Lanes(element, count) };
+        }
+        let narrowest = element.int_bits().map_or(u32::MAX, |bits| piece_for(bits).int_bits().unwrap_or(64).max(bits));
+        let wider = [8, 16, 32, 64].into_iter().filter(|&bits| bits >= narrowest);
+        let promoted = wider.map(|bits| types.vector(Type::int(bits), count)).find(|&ty| self.is_legal(ty));
+        promoted.map_or(Passing::Lanes(element, count), Passing::Promoted)
+    }
+
+    /// Appends the legal types that `ty` is passed as.
+    pub fn passed_types(self, ty: Type, out: &mut PartTypes) {
+        match self.passing(ty) {
+            Passing::Parts(Form::Legal) => out.push(ty),
+            Passing::Parts(form) => {
+                (0..form.part_count())
+                    .for_each(|at| self.passed_types(form.part_type(&self.module.types, ty, at), out));
+            }
+            Passing::Promoted(promoted) => out.push(promoted),
+            Passing::Lanes(element, count) => (0..count).for_each(|_| self.passed_types(element, out)),
+        }
+    }
+
+    /// The types that these parts have in the result registers, unless they do not fit. A `float` or `double` that
+    /// finds the first two vector registers taken goes on the x87 stack.
+    pub fn returned_types(self, parts: &[Type]) -> Option<PartTypes> {
+        let (mut integers, mut vectors, mut x87) = (0, 0, 0);
+        let place = |&part: &Type| {
+            let (used, limit, ty) = match part {
+                Type::FLOAT | Type::DOUBLE if vectors >= 2 => (&mut x87, 2, Type::X86_FP80),
+                Type::X86_FP80 => (&mut x87, 2, part),
+                Type::FLOAT | Type::DOUBLE | Type::FP128 => (&mut vectors, 2, part),
+                _ if part.is_float() || self.is_vector(part) => (&mut vectors, 4, part),
+                _ => (&mut integers, 3, part),
+            };
+            *used += 1;
+            (*used <= limit).then_some(ty)
+        };
+        parts.iter().map(place).collect()
+    }
+
+    /// Whether legal parts are returned just as they are.
+    pub fn returns_unchanged(self, parts: &[Type]) -> bool {
+        parts.len() <= 2 || self.returned_types(parts).is_some_and(|types| types[..] == *parts)
+    }
+
+    /// Refuses to pass the illegal type `ty` where code from LLVM would look for it elsewhere. That cannot happen if
+    /// `is_local`: then both sides are ours.
+    pub fn check_passing(self, ty: Type, convention: Convention, is_local: bool) -> Result<()> {
+        let (types, name) = (&self.module.types, print::ty(self.module, ty));
+        let is_one_part = matches!(self.form(ty), Form::Integer { count: 1, .. });
+        ensure!(
+            convention != Convention::WIN64 || is_one_part,
+            "passing {name} is not supported with the Windows calling convention"
+        );
+        let is_long = types.as_vector(ty).is_some_and(|(element, count)| {
+            count > 1 && types.bits(element).max(8) * u64::from(count) > self.register_bits()
+        });
+        ensure!(
+            is_local || !is_long || !self.has(Features::AVX512F),
+            "passing {name} in a 512-bit register is not supported, except to a function with internal linkage"
+        );
+        Ok(())
+    }
+
+    /// The attributes of the first part of an argument that has several.
+    pub fn split_attributes(self, ty: Type) -> AttributeSet {
+        if ty != Type::I128 {
+            return AttributeSet::EMPTY;
+        }
+        let mut attributes = Attributes::default();
+        attributes.set(AttributeKind::AlignStack, AttributeValue::Int(16));
+        self.module.attributes.set(attributes)
+    }
+}
+
+/// Where the fields of a `va_list` are.
+const INTEGER_OFFSET: i64 = 0;
+const VECTOR_OFFSET: i64 = 4;
+const STACK_AREA: i64 = 8;
+const REGISTER_AREA: i64 = 16;
+/// Where the saved registers of each kind end.
+const INTEGERS_END: u64 = 48;
+const VECTORS_END: u64 = 176;
+
+impl Rebuild<'_, '_> {
+    /// Appends the legal values that `value` is passed as.
+    pub fn pass(&mut self, value: Value, out: &mut Values) {
+        let parts = match self.machine.passing(self.ty(value)) {
+            Passing::Parts(Form::Legal) => return out.push(value),
+            Passing::Parts(_) => self.parts(value),
+            Passing::Promoted(promoted) => return out.push(self.cast(Opcode::SExt, value, promoted)),
+            Passing::Lanes(..) => self.lanes(value),
+        };
+        parts.into_iter().for_each(|part| self.pass(part, out));
+    }
+
+    /// The value of type `ty` that was passed as the first of `parts`, which are taken off.
+    pub fn receive(&mut self, ty: Type, parts: &mut &[Value]) -> Value {
+        let mut next = || *parts.split_off_first().expect("there are as many parts as passed types");
+        match self.machine.passing(ty) {
+            Passing::Parts(Form::Legal) => next(),
+            Passing::Promoted(_) => self.cast(Opcode::Trunc, next(), ty),
+            Passing::Parts(form) => {
+                let indices = 0..form.part_count();
+                let parts: Values = indices.map(|at| self.receive(form.part_type(self.types, ty, at), parts)).collect();
+                self.join_fields(ty, &parts)
+            }
+            Passing::Lanes(element, count) => {
+                let lanes: Values = (0..count).map(|_| self.receive(element, parts)).collect();
+                self.join_lanes(ty, &lanes)
+            }
+        }
+    }
+
+    pub fn lower_va_arg(&mut self, ty: Type, list: Value) -> Value {
+        if self.types.is_aggregate(ty) || self.own_convention() == Convention::WIN64 {
+            return self.refuse(ty, error!("va_arg of type {} is not supported here", print::ty(self.module(), ty)));
+        }
+        let (word, size) = (Align::at_least(8), self.types.size(ty).next_multiple_of(8));
+        let stack_field = self.offset(list, STACK_AREA);
+        let old_stack = self.load(Type::I64, stack_field, word);
+        let slack = self.types.align(ty).max(word).bytes() as i64 - 8;
+        let padded = self.binary_int(Opcode::Add, old_stack, slack);
+        let mut address = self.binary_int(Opcode::And, padded, !slack);
+        let mut new_stack = self.binary_int(Opcode::Add, address, size as i64);
+        if size <= 16 && ty != Type::X86_FP80 {
+            let (field, step, end) = match ty.is_float() || self.machine.is_vector(ty) {
+                true => (VECTOR_OFFSET, 16, VECTORS_END),
+                false => (INTEGER_OFFSET, size, INTEGERS_END),
+            };
+            let (offset_field, area_field) = (self.offset(list, field), self.offset(list, REGISTER_AREA));
+            let offset = self.load(Type::I32, offset_field, Align::at_least(4));
+            let is_saved = self.icmp_int(IntPredicate::Ule, offset, (end - step) as i64);
+            let advanced = self.binary_int(Opcode::Add, offset, step as i64);
+            let new_offset = self.select(is_saved, advanced, offset);
+            self.store(new_offset, offset_field, Align::at_least(4));
+            let (area, offset) = (self.load(Type::I64, area_field, word), self.cast(Opcode::ZExt, offset, Type::I64));
+            let saved = self.add(area, offset);
+            address = self.select(is_saved, saved, address);
+            new_stack = self.select(is_saved, old_stack, new_stack);
+        }
+        self.store(new_stack, stack_field, word);
+        let address = self.cast(Opcode::IntToPtr, address, Type::PTR);
+        self.load(ty, address, word)
+    }
+}

@@ -1,0 +1,160 @@
+//! Finds what is illegal in a function.
+//!
+//! Every function comes through here, so the usual row costs a few instructions: one sweep over the values marks
+//! those of unusual types, one over the rows looks for unusual opcodes and marked values, and only what they find is
+//! put to the full test.
+
+use super::machine::{Machine, is_conditional};
+use alloc::vec::Vec;
+use pilaster_ir::*;
+
+#[derive(Default)]
+pub struct Survey {
+    /// The rows to lower, in order.
+    pub rows: Vec<Inst>,
+    /// The constants that may take rows to compute.
+    pub constants: Vec<Value>,
+    /// Whether some value is of a type whose lowerings may go through memory.
+    pub needs_scratch: bool,
+    is_marked: Column<Value, bool>,
+    /// Bitwise `atomicrmw` rows, which are legal if nothing uses their result.
+    bitwise_updates: Vec<Inst>,
+    /// `extractvalue` rows, which are legal if their operand stays a tuple.
+    extractions: Vec<Inst>,
+}
+
+impl Survey {
+    pub fn finds_legal(&mut self, machine: Machine, global: Global, function: &Function) -> bool {
+        self.rows.clear();
+        self.constants.clear();
+        self.needs_scratch = false;
+        let has_marks = self.mark_values(machine, function);
+        for (inst, &opcode) in function.opcodes().entries() {
+            if has_unusual_opcode(function, inst, opcode) || has_marks && self.touches_mark(function, inst) {
+                self.examine(machine, function, inst);
+            }
+        }
+        if !self.bitwise_updates.is_empty() {
+            self.settle_updates(function);
+        }
+        if !self.rows.is_empty() || !self.extractions.is_empty() {
+            self.settle_extractions(function);
+        }
+        let types = &machine.module.types;
+        let result = types.as_function(machine.module.globals[global].value_type).map_or(Type::VOID, |ty| ty.0);
+        self.rows.is_empty()
+            && self.constants.is_empty()
+            && machine.is_legal(result)
+            && (!has_marks || function.arguments().iter().all(|&argument| machine.is_legal(function.ty(argument))))
+    }
+
+    /// Returns whether it marked any.
+    fn mark_values(&mut self, machine: Machine, function: &Function) -> bool {
+        self.is_marked.clear();
+        for (value, &ty) in function.value_types().entries() {
+            let is_usual = ty == Type::PTR
+                || matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::FLOAT | Type::DOUBLE);
+            if !is_usual || function.is_compound_constant(value) {
+                self.mark_value(machine, function, value, is_usual);
+            }
+        }
+        !self.is_marked.is_empty()
+    }
+
+    #[inline(never)]
+    fn mark_value(&mut self, machine: Machine, function: &Function, value: Value, has_usual_type: bool) {
+        let (module, ty) = (machine.module, function.ty(value));
+        let mut is_marked = !has_usual_type && ty != Type::METADATA;
+        match function.def(value) {
+            Def::Intrinsic(intrinsic) => is_marked = is_conditional(intrinsic),
+            Def::Constant(constant) => match module.constants[constant].kind {
+                ConstantKind::Expression(_) if machine.is_address(constant) => {}
+                ConstantKind::Aggregate(_) if machine.is_literal(constant) => {}
+                ConstantKind::Expression(_) | ConstantKind::Aggregate(_) => {
+                    self.constants.push(value);
+                    self.needs_scratch = true;
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+        if is_marked {
+            self.is_marked.resize(function.value_count(), false);
+            self.is_marked[value] = true;
+            self.needs_scratch |= match module.types.kind(ty) {
+                TypeKind::Struct { fields, .. } => fields.iter().any(|&field| !field.is_simple()),
+                _ => true,
+            };
+        }
+    }
+
+    #[inline]
+    fn touches_mark(&self, function: &Function, inst: Inst) -> bool {
+        function.dest(inst).is_some_and(|dest| self.is_marked[dest])
+            || function.operands(inst).iter().any(|&operand| self.is_marked[operand])
+    }
+
+    #[inline(never)]
+    fn examine(&mut self, machine: Machine, function: &Function, inst: Inst) {
+        let (operation, operands) = (function.operation(inst), function.operands(inst));
+        if operation.opcode == Opcode::ExtractValue {
+            return self.extractions.push(inst);
+        } else if machine.takes(function, operation, operands) {
+            return;
+        }
+        if let View::CmpXchg { access, .. }
+        | View::AtomicRmw { access, .. }
+        | View::Load { access, .. }
+        | View::Store { access, .. } = function.view(inst)
+        {
+            self.needs_scratch |= access.is_atomic();
+            if matches!(access.operation(), RmwOperation::And | RmwOperation::Or | RmwOperation::Xor)
+                && machine.is_legal(operation.ty)
+                && machine.takes_access(operation.ty, access)
+            {
+                return self.bitwise_updates.push(inst);
+            }
+        }
+        self.rows.push(inst);
+        // A tuple that is used whole has to be taken apart where it is made.
+        let tuples = operands.iter().filter(|&&operand| machine.module.types.is_aggregate(function.ty(operand)));
+        self.rows.extend(tuples.filter_map(|&tuple| function.defining_inst(tuple)));
+    }
+
+    fn settle_updates(&mut self, function: &Function) {
+        let mut is_used = Column::<Value, bool>::filled(function.value_count(), false);
+        function.operand_pool().iter().for_each(|&operand| is_used[operand] = true);
+        let updates = self.bitwise_updates.drain(..);
+        self.rows.extend(updates.filter(|&inst| function.dest(inst).is_some_and(|dest| is_used[dest])));
+    }
+
+    fn settle_extractions(&mut self, function: &Function) {
+        self.rows.sort_unstable();
+        self.rows.dedup();
+        let rows = &self.rows;
+        self.extractions.retain(|&inst| {
+            function.defining_inst(function.operand(inst, 0)).is_none_or(|producer| {
+                function.opcode(producer) == Opcode::ExtractValue || rows.binary_search(&producer).is_ok()
+            })
+        });
+        if !self.extractions.is_empty() {
+            self.rows.append(&mut self.extractions);
+            self.rows.sort_unstable();
+            self.rows.dedup();
+        }
+    }
+}
+
+/// Whether the row may be illegal even if it has only the usual types.
+#[inline(always)]
+fn has_unusual_opcode(function: &Function, inst: Inst, opcode: Opcode) -> bool {
+    use Opcode::*;
+    match opcode {
+        Load | Store => function.detail::<Access>(inst).is_atomic(),
+        ICmp | Switch | Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr => {
+            function.ty(function.operand(inst, 0)) == Type::I1
+        }
+        Resume | VaArg | FRem | FPToUI | UIToFP | PtrToAddr | AtomicRmw => true,
+        _ => false,
+    }
+}
