@@ -358,6 +358,7 @@ impl Types {
     }
 
     /// The result, the parameters and whether more may follow, if this is a function type.
+    #[inline]
     pub fn as_function(&self, ty: Type) -> Option<(Type, &[Type], bool)> {
         match self.kind(ty) {
             TypeKind::Function { result, parameters, variadic } => Some((*result, parameters, *variadic)),

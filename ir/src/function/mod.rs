@@ -93,7 +93,7 @@ pub struct Function {
 }
 
 /// How many targets a row has, for the opcodes whose operand count tells.
-#[inline]
+#[inline(always)]
 fn implied_target_count(opcode: Opcode, operands: usize) -> Option<usize> {
     match opcode {
         Opcode::Ret | Opcode::Resume | Opcode::Unreachable => Some(0),
@@ -101,6 +101,20 @@ fn implied_target_count(opcode: Opcode, operands: usize) -> Option<usize> {
         Opcode::CondBr => Some(2),
         Opcode::Switch | Opcode::Phi => Some(operands),
         _ => None,
+    }
+}
+
+/// Most lists are so short that a call of `memcpy` would cost more than the copy.
+#[inline(always)]
+fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) {
+    match *items {
+        [] => {}
+        [only] => pool.push(only),
+        [first, second] => {
+            pool.push(first);
+            pool.push(second);
+        }
+        _ => pool.extend_from_slice(items),
     }
 }
 
@@ -193,7 +207,7 @@ impl Function {
         Operation { opcode: self.opcode[inst], flags: self.flags[inst], detail: self.detail(inst), ty }
     }
 
-    #[inline]
+    #[inline(always)]
     fn target_range(&self, inst: Inst) -> core::ops::Range<usize> {
         let (opcode, start) = (self.opcode[inst], self.detail[inst].0 as usize);
         if !opcode.has_targets() {
@@ -204,7 +218,7 @@ impl Function {
     }
 
     /// A terminator's successors, or a phi's predecessors.
-    #[inline]
+    #[inline(always)]
     pub fn targets(&self, inst: Inst) -> &[Block] {
         &self.targets[self.target_range(inst)]
     }
@@ -383,30 +397,54 @@ impl Function {
         operands: &[Value],
         targets: &[Block],
     ) -> Inst {
+        if let Some(dest) = dest {
+            self.define_by_next_row(dest);
+        }
+        self.push_open_row(operation, dest, operands, targets);
+        self.block.push(block)
+    }
+
+    #[inline(always)]
+    pub(crate) fn define_by_next_row(&mut self, value: Value) {
+        self.values.define(value, Def::Inst(self.opcode.next_key()));
+    }
+
+    /// Appends a row whose block [`Function::close_block`] will name. It already defines `dest`.
+    #[inline(always)]
+    pub(crate) fn push_open_row(
+        &mut self,
+        operation: Operation,
+        dest: Option<Value>,
+        operands: &[Value],
+        targets: &[Block],
+    ) {
         let Operation { opcode, flags, detail, .. } = operation;
         let detail =
             if opcode.has_targets() { self.push_targets(opcode, detail, operands.len(), targets) } else { detail };
-        let inst = self.opcode.push(opcode);
+        self.opcode.push(opcode);
         self.dest.push(dest);
         self.sources.push(self.operands.len() as u32);
         self.flags.push(flags);
-        self.block.push(block);
         self.detail.push(detail);
-        self.operands.extend_from_slice(operands);
-        if let Some(dest) = dest {
-            self.values.define(dest, Def::Inst(inst));
-        }
-        inst
+        append(&mut self.operands, operands);
     }
 
-    #[inline]
+    /// Makes the rows that have no block yet those of `block`.
+    #[cfg(feature = "bitcode")]
+    #[inline(always)]
+    pub(crate) fn close_block(&mut self, block: Block) {
+        self.rows[block] = Run::new(self.block.len(), self.opcode.len());
+        self.block.resize(self.opcode.len(), block);
+    }
+
+    #[inline(always)]
     fn push_targets(&mut self, opcode: Opcode, detail: Detail, operands: usize, targets: &[Block]) -> Detail {
         match implied_target_count(opcode, operands) {
             Some(count) => assert!(count == targets.len(), "wrong number of targets"),
             None => self.targets.extend([Block::new(targets.len()), Block::at(detail.0)]),
         }
         let start = Detail(self.targets.len() as u32);
-        self.targets.extend_from_slice(targets);
+        append(&mut self.targets, targets);
         start
     }
 }

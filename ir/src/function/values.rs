@@ -1,9 +1,10 @@
 //! A function's values: a type and a packed definition each.
 
 use super::{Function, Inst, Value};
-use crate::{Column, Constant, ConstantKind, Global, HashMap, Intrinsic, Module, Run, Type, sign_extend};
+use crate::{Column, Constant, ConstantKind, Global, Intrinsic, Module, Run, Type, sign_extend};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
+use hashbrown::HashTable;
 
 /// Where a value comes from. Within a function, equal constants are the same [`Value`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -87,11 +88,40 @@ pub(super) struct Values {
 /// Finds a constant's value. It catches up with the table when it is asked, so readers never pay for it.
 #[derive(Clone, Default)]
 struct ConstantIndex {
-    values: HashMap<(Type, Def), Value>,
+    values: HashTable<Value>,
     seen: usize,
 }
 
+/// What tells constants apart: the type, and the packed definition or else the large integer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct ConstantKey(Type, i64);
+
+impl ConstantKey {
+    #[inline(always)]
+    fn hash(self) -> u64 {
+        let product = u128::from(self.1 as u64 ^ u64::from(self.0.to_bits()) << 40) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    }
+}
+
 impl Values {
+    #[inline(always)]
+    fn key(&self, value: Value) -> ConstantKey {
+        let packed = self.def[value];
+        match tag(packed) {
+            LARGE_INT => ConstantKey(self.ty[value], self.large_ints[(packed >> TAG_BITS) as usize]),
+            _ => ConstantKey(self.ty[value], packed.into()),
+        }
+    }
+
+    /// The first constant that is equal to `value`, which is itself if the index has no other.
+    #[inline(always)]
+    fn first_equal(&self, index: &mut HashTable<Value>, value: Value) -> Value {
+        let (key, is_large) = (self.key(value), |value| tag(self.def[value]) == LARGE_INT);
+        let is_equal = |&other: &Value| self.key(other) == key && is_large(other) == is_large(value);
+        *index.entry(key.hash(), is_equal, |&other| self.key(other).hash()).or_insert(value).get()
+    }
+
     pub(super) fn clear(&mut self) {
         self.ty.clear();
         self.def.clear();
@@ -279,11 +309,20 @@ impl Function {
 
     /// The value of the constant `def`, which must be in its one form.
     pub fn intern(&mut self, ty: Type, def: Def) -> Value {
+        debug_assert!(!matches!(def, Def::Inst(_) | Def::Argument(_) | Def::Unset));
         let mut index = self.values.index.take().unwrap_or_default();
-        for value in Run::new(index.seen, self.value_count()).filter(|&value| self.is_constant(value)) {
-            index.values.entry((self.ty(value), self.def(value))).or_insert(value);
+        let new = self.add_distinct(ty, def);
+        let (values, mut value) = (&mut self.values, new);
+        for (number, &packed) in values.def.iter().enumerate().skip(index.seen) {
+            if tag(packed) >= SMALL_INT {
+                value = values.first_equal(&mut index.values, Value::at(number as u32));
+            }
         }
-        let value = *index.values.entry((ty, def)).or_insert_with(|| self.add_distinct(ty, def));
+        if value != new {
+            values.large_ints.pop_if(|_| tag(values.def[new]) == LARGE_INT);
+            values.def.truncate(new.number() as usize);
+            values.ty.truncate(new.number() as usize);
+        }
         index.seen = self.value_count();
         self.values.index = Some(index);
         value

@@ -30,16 +30,27 @@ impl Checked {
         module: &Module,
         list: AttributeList,
         result: Type,
-        parameters: impl ExactSizeIterator<Item = Type>,
+        mut parameters: impl ExactSizeIterator<Item = Type>,
     ) -> Result<()> {
         let list = &module.attributes[list];
         ensure!(list.parameters.len() <= parameters.len(), "there are attributes after the last parameter");
         self.check_set(module, list.result, result)?;
-        list.parameters.iter().zip(parameters).try_for_each(|(&set, ty)| self.check_set(module, set, ty))
+        for &set in &list.parameters {
+            self.check_set(module, set, parameters.next().unwrap_or(Type::VOID))?;
+        }
+        Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_set(&mut self, module: &Module, set: AttributeSet, ty: Type) -> Result<()> {
+        match (self.0.get(set), ty) {
+            (Some(Some(Demand::Nothing)), _) | (Some(Some(Demand::Pointer | Demand::Pointers)), Type::PTR) => Ok(()),
+            _ => self.check_demand(module, set, ty),
+        }
+    }
+
+    #[inline(never)]
+    fn check_demand(&mut self, module: &Module, set: AttributeSet, ty: Type) -> Result<()> {
         let types = &module.types;
         let demand = match self.0.get(set) {
             Some(&Some(demand)) => demand,

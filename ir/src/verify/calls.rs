@@ -47,9 +47,11 @@ fn check_callee(body: Body, inst: Inst, callee: Value, site: &CallSiteData, argu
         }
         _ => {}
     }
-    let passable =
-        |&value: &Value| function.ty(value) != Type::TOKEN && operations::is_value(types, function.ty(value));
-    require(result != Type::TOKEN && arguments.iter().all(passable), "only an intrinsic takes metadata or tokens")
+    let mut is_passable = result != Type::TOKEN;
+    for &value in arguments {
+        is_passable &= function.ty(value) != Type::TOKEN && operations::is_value(types, function.ty(value));
+    }
+    require(is_passable, "only an intrinsic takes metadata or tokens")
 }
 
 /// Checks that inline assembly has one constraint for each result, argument and label.

@@ -14,6 +14,7 @@ mod exceptions;
 mod globals;
 mod intrinsics;
 mod operations;
+mod plain;
 mod rows;
 
 pub use globals::module;

@@ -51,7 +51,7 @@ impl Operands for Module {
 }
 
 /// Whether an instruction can yield this type.
-#[inline]
+#[inline(always)]
 pub(super) fn is_value(types: &Types, ty: Type) -> bool {
     ty.is_int() || ty == Type::PTR || (types.is_first_class(ty) && ty != Type::LABEL && ty != Type::METADATA)
 }

@@ -1,5 +1,6 @@
 //! The sweep: the layout of blocks, where each operand comes from, and each row's own rules.
 
+use super::plain::Plain;
 use super::{Body, Rule, Verifier, invalid, operations, require};
 use crate::*;
 
@@ -18,7 +19,11 @@ impl Verifier {
                 return Err(error!("a block must end in a terminator").at_inst(last));
             }
             for inst in rows {
-                self.row(body, inst, first, entry_end).map_err(|error| error.at_inst(inst))?;
+                if (Plain { module: body.module, function, inst, first, last, entry_end }).holds() {
+                    debug_assert!(self.row(body, inst, first, entry_end).is_ok());
+                } else {
+                    self.row(body, inst, first, entry_end).map_err(|error| error.at_inst(inst))?;
+                }
             }
             entry_end = if start == 0 { last } else { entry_end };
             start = rows.indices().end;
@@ -26,7 +31,7 @@ impl Verifier {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn row(&mut self, body: Body, inst: Inst, first: Inst, entry_end: Inst) -> Result<()> {
         let Body { module, function, .. } = body;
         let (opcode, operands) = (function.opcode(inst), function.operands(inst));

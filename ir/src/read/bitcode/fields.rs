@@ -70,6 +70,16 @@ impl<'r> Fields<'r> {
         Ok(first)
     }
 
+    /// Several fields that writers may leave out at the end of a record.
+    #[inline(always)]
+    pub fn padded<const N: usize>(&mut self) -> [u64; N] {
+        let (present, rest) = self.0.split_at(N.min(self.0.len()));
+        let mut values = [0; N];
+        values[..present.len()].copy_from_slice(present);
+        self.0 = rest;
+        values
+    }
+
     pub fn slice(&mut self, count: u64) -> Result<&'r [u64]> {
         usize::try_from(count).ok().and_then(|count| self.0.split_off(..count)).ok_or_else(too_short)
     }

@@ -88,7 +88,7 @@ impl<'a> GlobalReader<'a> {
     fn variable(&mut self, module: &Module, name: Name, ty: Type, mut fields: Fields<'_>) -> Result<GlobalData> {
         let [flags, initializer, linkage, align, section] = fields.array()?;
         let [visibility, thread_local, unnamed_addr, external, dll_storage, comdat, attributes, dso_local] =
-            core::array::from_fn(|_| fields.or_zero());
+            fields.padded();
         ensure!(flags & 2 != 0, "a variable's record has no value type");
         let (constant, externally_initialized) = (flags & 1 != 0, external != 0);
         let mut data =
@@ -112,7 +112,7 @@ impl<'a> GlobalReader<'a> {
     fn function(&mut self, module: &Module, name: Name, ty: Type, mut fields: Fields<'_>) -> Result<GlobalData> {
         let [convention, is_declaration, linkage, attributes, align, section, visibility] = fields.array()?;
         let [collector, unnamed_addr, prologue, dll_storage, comdat, prefix, personality, dso_local, space] =
-            core::array::from_fn(|_| fields.or_zero());
+            fields.padded();
         ensure!(module.types.as_function(ty).is_some(), "a function does not have a function type");
         ensure!(convention <= Convention::MAX.into(), "invalid calling convention");
         let kind = GlobalKind::Function {
@@ -141,7 +141,7 @@ impl<'a> GlobalReader<'a> {
         let [space, target, linkage] = fields.array()?;
         let (visibility, unset) = (fields.or_zero(), module.constant(Type::PTR, ConstantKind::Poison));
         let (kind, [dll_storage, thread_local, unnamed_addr]) = match code {
-            code::ALIAS => (GlobalKind::Alias { target: unset }, core::array::from_fn(|_| fields.or_zero())),
+            code::ALIAS => (GlobalKind::Alias { target: unset }, fields.padded()),
             _ => (GlobalKind::IFunc { resolver: unset }, [0; 3]),
         };
         let (mut data, dso_local) = (GlobalData::new(name, ty, kind), fields.or_zero());
@@ -172,9 +172,15 @@ impl<'a> GlobalReader<'a> {
         for (global, link, field) in self.links {
             resolve(module, tables, global, link, field)?;
         }
-        let names = module.globals.iter().map(|data| module.name(data.name));
-        check_distinct(names, "symbol")?;
-        check_distinct(module.comdats.iter().map(|comdat| module.name(comdat.name)), "comdat")
+        let mut seen = HashSet::with_capacity_and_hasher(module.comdats.len(), Hasher::default());
+        for name in module.comdats.iter().map(|comdat| module.name(comdat.name)) {
+            ensure!(
+                seen.insert(name),
+                "the comdat `{}` is defined twice",
+                String::from_utf8_lossy(name).escape_debug()
+            );
+        }
+        Ok(())
     }
 }
 
@@ -197,14 +203,6 @@ fn resolve(module: &mut Module, tables: &Tables<'_>, global: Global, link: Link,
             *main = Some(constant)
         }
         (_, GlobalKind::Alias { target: main } | GlobalKind::IFunc { resolver: main }) => *main = constant,
-    }
-    Ok(())
-}
-
-fn check_distinct<'n>(names: impl ExactSizeIterator<Item = &'n [u8]>, what: &str) -> Result<()> {
-    let mut seen = HashSet::with_capacity_and_hasher(names.len(), Hasher::default());
-    for name in names.filter(|name| !name.is_empty()) {
-        ensure!(seen.insert(name), "the {what} `{}` is defined twice", String::from_utf8_lossy(name).escape_debug());
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 /// Lanes in a constant that is written in a short form but kept lane by lane. Far above any real vector.
 pub const MAX_LANES: u32 = 1 << 16;
 
-#[inline]
+#[inline(always)]
 pub fn binary(types: &Types, code: u64, flags: u64, ty: Type) -> Result<Operation> {
     use Opcode::*;
     const INTEGER: &[Opcode] = &[Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor];
@@ -52,10 +52,14 @@ pub fn gep(types: &Types, flags: u64, element: Type, base: Type, mut indices: im
         Some(index) if types.is_pointer(base) => types.shaped_like(index, base),
         _ => base,
     };
-    let flags = (Flags::INBOUNDS | Flags::NUSW).when(flags & 1 != 0)
-        | Flags::NUSW.when(flags & 2 != 0)
-        | Flags::NUW.when(flags & 4 != 0);
-    Operation::new(Opcode::Gep, ty).with_flags(flags).with_detail(element)
+    Operation::new(Opcode::Gep, ty).with_flags(gep_flags(flags)).with_detail(element)
+}
+
+#[inline(always)]
+pub fn gep_flags(bits: u64) -> Flags {
+    (Flags::INBOUNDS | Flags::NUSW).when(bits & 1 != 0)
+        | Flags::NUSW.when(bits & 2 != 0)
+        | Flags::NUW.when(bits & 4 != 0)
 }
 
 /// A shuffle of two vectors of type `source` by the constant `mask`.

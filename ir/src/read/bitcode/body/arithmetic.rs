@@ -14,6 +14,7 @@ impl Body<'_> {
         Ok(([left, self.operand(fields, ty)?], ty))
     }
 
+    #[inline(always)]
     pub(super) fn binary(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let (operands, ty) = self.pair(&mut fields)?;
         self.compute(operators::binary(&self.module.types, fields.take()?, fields.or_zero(), ty)?, &operands)
@@ -29,12 +30,14 @@ impl Body<'_> {
         self.compute(Operation::new(Opcode::Freeze, self.function.ty(value)), &[value])
     }
 
+    #[inline(always)]
     pub(super) fn cast(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let value = self.typed_operand(&mut fields)?;
         let [ty, operator] = fields.array()?;
         self.compute(operators::cast(operator, fields.or_zero(), self.tables.types.of_value(ty)?)?, &[value])
     }
 
+    #[inline(always)]
     pub(super) fn compare(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let (operands, ty) = self.pair(&mut fields)?;
         self.compute(operators::compare(&self.module.types, fields.take()?, fields.or_zero(), ty)?, &operands)

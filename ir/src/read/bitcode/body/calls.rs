@@ -19,8 +19,10 @@ const METADATA_OPERAND: u64 = 1 << 31;
 
 #[derive(Default)]
 pub struct Calls {
-    /// The sites without bundles that this decoder has seen, by their fields. It saves taking the module's lock.
-    sites: HashMap<SiteFields, CallSite>,
+    /// For each attribute list, the last site without bundles that had it. It saves taking the module's lock.
+    sites: Vec<Option<(SiteFields, CallSite)>>,
+    /// The others that this decoder has seen.
+    earlier_sites: HashMap<SiteFields, CallSite>,
     bundles: Vec<Bundle>,
     bundle_operands: Vec<Value>,
 }
@@ -135,28 +137,38 @@ impl Body<'_> {
     }
 
     /// The site of the call that is being read. Gathers the operands of its bundles.
-    #[inline]
+    #[inline(always)]
     fn site(&mut self, fields: SiteFields) -> Result<CallSite> {
-        let calls = &mut self.scratch.calls;
-        if calls.bundles.is_empty()
-            && let Some(&site) = calls.sites.get(&fields)
-        {
+        let calls = &self.scratch.calls;
+        match calls.sites.get(fields.attributes as usize) {
+            Some(&Some((last, site))) if last == fields && calls.bundles.is_empty() => Ok(site),
+            _ => self.other_site(fields),
+        }
+    }
+
+    #[inline(never)]
+    fn other_site(&mut self, fields: SiteFields) -> Result<CallSite> {
+        let (calls, markers) = (&mut self.scratch.calls, u64::from(fields.markers));
+        let attributes = look_up(&self.tables.attributes, fields.attributes, "attribute list")?;
+        let tails = [(NO_TAIL, Tail::Never), (MUST_TAIL, Tail::Must), (TAIL, Tail::Tail)];
+        let intern = || {
+            self.module.call_sites.intern(CallSiteData {
+                attributes,
+                convention: Convention((markers >> 1) as u16 & Convention::MAX),
+                tail: tails.into_iter().find(|&(bit, _)| markers & bit != 0).map_or(Tail::None, |(_, tail)| tail),
+                fixed: fields.fixed,
+                bundles: calls.bundles[..].into(),
+            })
+        };
+        if !calls.bundles.is_empty() {
+            let site = intern();
+            self.scratch.operands.extend_from_slice(&calls.bundle_operands);
+            calls.restart();
             return Ok(site);
         }
-        let markers = u64::from(fields.markers);
-        let tails = [(NO_TAIL, Tail::Never), (MUST_TAIL, Tail::Must), (TAIL, Tail::Tail)];
-        let site = self.module.call_sites.intern(CallSiteData {
-            attributes: look_up(&self.tables.attributes, fields.attributes, "attribute list")?,
-            convention: Convention((markers >> 1) as u16 & Convention::MAX),
-            tail: tails.into_iter().find(|&(bit, _)| markers & bit != 0).map_or(Tail::None, |(_, tail)| tail),
-            fixed: fields.fixed,
-            bundles: calls.bundles[..].into(),
-        });
-        if calls.bundles.is_empty() {
-            calls.sites.insert(fields, site);
-        }
-        self.scratch.operands.extend_from_slice(&calls.bundle_operands);
-        calls.restart();
+        let site = *calls.earlier_sites.entry(fields).or_insert_with(intern);
+        calls.sites.resize(self.tables.attributes.len(), None);
+        calls.sites[fields.attributes as usize] = Some((fields, site));
         Ok(site)
     }
 }

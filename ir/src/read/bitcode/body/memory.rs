@@ -10,6 +10,7 @@ const INALLOCA: u64 = 1 << 5;
 const EXPLICIT_TYPE: u64 = 1 << 6;
 const SWIFTERROR: u64 = 1 << 7;
 
+#[inline(always)]
 fn volatile(field: u64) -> Flags {
     Flags::VOLATILE.when(field != 0)
 }
@@ -18,7 +19,15 @@ impl Body<'_> {
     /// The alignment in `field`, or else the natural one of `ty`.
     #[inline(always)]
     fn align(&self, field: u64, ty: Type) -> Result<Align> {
-        Ok(alignment(field)?.unwrap_or_else(|| self.module.types.align(ty)))
+        match Align::from_log2(field.wrapping_sub(1)) {
+            Some(align) => Ok(align),
+            None => self.missing_align(field, ty),
+        }
+    }
+
+    #[cold]
+    fn missing_align(&self, field: u64, ty: Type) -> Result<Align> {
+        alignment(field).map(|_| self.module.types.align(ty))
     }
 
     /// `access` with the ordering and the scope that come next.
@@ -52,6 +61,7 @@ impl Body<'_> {
         self.append(operation, None, &[value, address], &[])
     }
 
+    #[inline(always)]
     pub(super) fn alloca(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let [ty, count_type, count, bits] = fields.array()?;
         ensure!(bits & EXPLICIT_TYPE != 0, "an `alloca` does not say what it reserves");
@@ -62,15 +72,36 @@ impl Body<'_> {
         self.compute(Operation::new(Opcode::Alloca, pointer).with_detail(allocation), &[count])
     }
 
+    #[inline(always)]
     pub(super) fn gep(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let [flags, element] = fields.array()?;
+        let element = self.tables.types.get(element)?;
+        // Nearly all have one or two scalar indices. An operand that lies ahead would take two fields.
+        let operation =
+            Operation::new(Opcode::Gep, Type::PTR).with_flags(operators::gep_flags(flags)).with_detail(element);
+        if let [base, first, ref rest @ ..] = *fields.0
+            && let Some((base, Type::PTR)) = self.known_scalar(base)
+            && let Some((first, _)) = self.known_scalar(first)
+        {
+            match *rest {
+                [] => return self.compute(operation, &[base, first]),
+                [second] if let Some((second, _)) = self.known_scalar(second) => {
+                    return self.compute(operation, &[base, first, second]);
+                }
+                _ => {}
+            }
+        }
+        self.any_gep(flags, element, fields)
+    }
+
+    #[inline(never)]
+    fn any_gep(&mut self, flags: u64, element: Type, fields: Fields<'_>) -> Result<()> {
         self.start_gathering();
         self.gather_rest(fields)?;
         let Some((&base, indices)) = self.scratch.operands.split_first() else {
             bail!("a `getelementptr` has no base")
         };
-        let (element, indices) =
-            (self.tables.types.get(element)?, indices.iter().map(|&index| self.function.ty(index)));
+        let indices = indices.iter().map(|&index| self.function.ty(index));
         self.append_gathered(operators::gep(&self.module.types, flags, element, self.function.ty(base), indices))
     }
 

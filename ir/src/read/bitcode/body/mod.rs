@@ -5,6 +5,7 @@ mod arithmetic;
 mod calls;
 mod control;
 mod memory;
+mod shortcuts;
 mod values;
 
 use super::codes::{block, function as code, name};
@@ -15,11 +16,13 @@ use super::{Tables, labels};
 use crate::read::{BodyDecoder, upgrade};
 use crate::*;
 use alloc::vec::Vec;
+use shortcuts::Shortcut;
 
 pub struct Decoder<'a> {
     tables: &'a Tables<'a>,
     module: &'a Module,
     record: Record,
+    shortcuts: Vec<Shortcut>,
     scratch: Scratch,
 }
 
@@ -50,13 +53,14 @@ struct Body<'d> {
 
 impl<'a> Decoder<'a> {
     pub fn new(tables: &'a Tables<'a>, module: &'a Module) -> Self {
-        Self { tables, module, record: Record::default(), scratch: Scratch::default() }
+        let shortcuts = tables.stream.abbreviations(block::FUNCTION).map(Shortcut::new).collect();
+        Self { tables, module, record: Record::default(), shortcuts, scratch: Scratch::default() }
     }
 }
 
 impl BodyDecoder for Decoder<'_> {
     fn decode(&mut self, global: Global, function: &mut Function) -> Result<()> {
-        let Self { tables, module, ref mut record, ref mut scratch } = *self;
+        let Self { tables, module, ref mut record, ref shortcuts, ref mut scratch } = *self;
         let Some(&Some(span)) = tables.bodies.get(global) else { bail!("the function has no body") };
         function.clear();
         scratch.ids.restart(tables.constants.end());
@@ -66,26 +70,28 @@ impl BodyDecoder for Decoder<'_> {
         scratch.dropped.clear();
         let capacity = ((span.end - span.start) / 2).min(MAX_ROWS);
         let mut body = Body { tables, module, function, scratch, block: Block::at(0), capacity };
-        body.read(global, span, record).map_err(|error| error.in_global(global))
+        body.read(global, span, record, shortcuts).map_err(|error| error.in_global(global))
     }
 }
 
 impl Body<'_> {
-    fn read(&mut self, global: Global, span: Span, record: &mut Record) -> Result<()> {
+    fn read(&mut self, global: Global, span: Span, record: &mut Record, shortcuts: &[Shortcut]) -> Result<()> {
         let signature = self.module.types.as_function(self.module.globals[global].value_type);
         for &ty in signature.map_or(&[][..], |(_, parameters, _)| parameters) {
             self.scratch.ids.push(Some(self.function.add_argument(ty)));
         }
         let (mut cursor, mut has_foreign_labels) = (self.tables.stream.enter(span), !self.tables.announces_labels());
         loop {
-            match cursor.next_inlined(record)? {
+            self.common_records(&mut cursor, shortcuts)?;
+            match cursor.next(record)? {
                 Entry::Record(code::LABEL_USERS) => has_foreign_labels = true,
                 Entry::Record(code) => self.record(code, Fields(record))?,
                 Entry::Block(span) => self.inner_block(span, record)?,
                 Entry::End => break,
             }
         }
-        let complete = self.block.index() == self.function.block_count() && self.function.inst_count() > 0;
+        let is_closed = self.function.opcodes().last().is_some_and(|opcode| opcode.is_terminator());
+        let complete = is_closed && self.block.index() == self.function.block_count();
         ensure!(complete, "the body ends before its last block does");
         ensure!(self.function.inst_count() <= MAX_ROWS, "the function has more than {MAX_ROWS} instructions");
         ensure!(self.scratch.ids.is_complete(), "an operand names a value that is never defined");
@@ -161,22 +167,24 @@ impl Body<'_> {
         operands: &[Value],
         targets: &[Block],
     ) -> Result<()> {
+        self.function.push_open_row(operation, dest, operands, targets);
+        if operation.opcode.is_terminator() { self.close_block() } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn close_block(&mut self) -> Result<()> {
         ensure!(self.block.index() < self.function.block_count(), "an instruction lies outside any block");
-        self.function.push_row(self.block, operation, dest, operands, targets);
-        if operation.opcode.is_terminator() {
-            self.block = Block::at(self.block.number() + 1);
-        }
+        self.function.close_block(self.block);
+        self.block = Block::at(self.block.number() + 1);
         Ok(())
     }
 
     /// Appends a row whose operands and targets have been gathered in the scratch lists.
+    #[inline(never)]
     fn append_gathered(&mut self, operation: Operation) -> Result<()> {
         let dest = if operation.ty == Type::VOID { None } else { Some(self.define(operation.ty)?) };
-        let (operands, targets) =
-            (core::mem::take(&mut self.scratch.operands), core::mem::take(&mut self.scratch.targets));
-        let result = self.append(operation, dest, &operands, &targets);
-        (self.scratch.operands, self.scratch.targets) = (operands, targets);
-        result
+        self.function.push_open_row(operation, dest, &self.scratch.operands, &self.scratch.targets);
+        if operation.opcode.is_terminator() { self.close_block() } else { Ok(()) }
     }
 
     #[inline(always)]

@@ -68,12 +68,19 @@ impl Body<'_> {
     pub(super) fn define(&mut self, ty: Type) -> Result<Value> {
         let ids = &mut self.scratch.ids;
         if ids.is_complete() {
-            let value = self.function.add_value(ty);
+            let value = self.function.add_distinct(ty, Def::Inst(Inst::new(self.function.inst_count())));
             ids.push(Some(value));
             return Ok(value);
         }
+        self.define_among_later(ty)
+    }
+
+    #[inline(never)]
+    fn define_among_later(&mut self, ty: Type) -> Result<Value> {
+        let ids = &mut self.scratch.ids;
         let value = *ids.values[ids.next].get_or_insert_with(|| self.function.add_value(ty));
         ids.next += 1;
+        self.function.define_by_next_row(value);
         ensure!(self.function.ty(value) == ty, "a value was used with another type than it is defined with");
         Ok(value)
     }
@@ -102,8 +109,23 @@ impl Body<'_> {
     #[inline(always)]
     pub(super) fn typed_operand(&mut self, fields: &mut Fields<'_>) -> Result<Value> {
         let id = self.id_at(fields.take()?);
-        let ty = if id < self.next_id() as u64 { Type::VOID } else { self.tables.types.of_value(fields.take()?)? };
-        self.absolute(id, ty)
+        if id < self.next_id() as u64 {
+            return self.absolute(id, Type::VOID);
+        }
+        self.later_operand(id, fields.take()?)
+    }
+
+    #[inline(never)]
+    fn later_operand(&mut self, id: u64, ty: u64) -> Result<Value> {
+        self.absolute(id, self.tables.types.of_value(ty)?)
+    }
+
+    /// The value at `distance` and its type, if it lies behind and is no vector.
+    #[inline(always)]
+    pub(super) fn known_scalar(&mut self, distance: u64) -> Option<(Value, Type)> {
+        let id = Some(self.id_at(distance)).filter(|&id| id < self.next_id() as u64)?;
+        let value = self.absolute(id, Type::VOID).ok()?;
+        Some((value, self.function.ty(value))).filter(|known| known.1.is_simple())
     }
 
     /// Gathers typed operands up to the end of the record.

@@ -1,6 +1,7 @@
 //! Abbreviations: record layouts that a stream defines, compiled so that most fields decode without a branch.
 
 use super::Bits;
+use super::bits::WINDOW;
 use crate::{Result, bail, ensure};
 use alloc::vec::Vec;
 
@@ -17,11 +18,12 @@ pub struct Field {
     literal: u64,
     escape: u64,
     pub width: u32,
+    slack: u32,
 }
 
 impl Field {
     fn fixed(width: u32) -> Self {
-        Self { mask: (1 << width) - 1, literal: 0, escape: 0, width }
+        Self { mask: (1 << width) - 1, literal: 0, escape: 0, width, slack: WINDOW - width }
     }
 
     fn define(bits: &mut Bits<'_>) -> Result<Part> {
@@ -42,17 +44,44 @@ impl Field {
         })
     }
 
+    /// The value, if it is the same in every record.
+    pub fn constant(&self) -> Option<u64> {
+        (self.width == 0).then_some(self.literal)
+    }
+
+    /// Whether this is the encoding of every field in an unabbreviated record.
+    #[inline(always)]
+    pub fn is_vbr6(&self) -> bool {
+        self.escape == 1 << 5
+    }
+
     #[inline(always)]
     pub fn read(&self, bits: &mut Bits<'_>) -> u64 {
-        let value = bits.peek() & self.mask | self.literal;
+        let value = bits.peek(self.slack) & self.mask | self.literal;
         if value & self.escape == 0 {
             bits.consume(self.width);
             value
+        } else if self.is_vbr6() {
+            bits.vbr6()
         } else if self.escape == IS_CHAR6 {
             bits.consume(6);
             CHAR6[value as usize % 64].into()
         } else {
-            bits.vbr(self.width)
+            bits.long_number(self.width)
+        }
+    }
+
+    /// Reads an array of this field.
+    #[inline(always)]
+    pub fn read_many(&self, bits: &mut Bits<'_>, values: &mut [u64]) {
+        if self.is_vbr6() {
+            for value in values {
+                *value = bits.vbr6();
+            }
+        } else {
+            for value in values {
+                *value = self.read(bits);
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Reading numbers from a string of bits.
 
-/// How many bits may be consumed before a 32-bit field might run off the window, which holds at least 57.
-const SLACK: u32 = 25;
+/// How many bits a window holds at least, when it is loaded.
+pub const WINDOW: u32 = 57;
 
 /// A position in the input, with the bits that follow it in a register.
 ///
@@ -34,13 +34,13 @@ impl<'a> Bits<'a> {
 
     #[inline(always)]
     pub fn position(&self) -> usize {
-        self.base + self.used as usize
+        self.base.wrapping_add(self.used as usize)
     }
 
-    /// A word whose low 32 bits are the next ones.
+    /// The window, in which the next `WINDOW - slack` bits are valid.
     #[inline(always)]
-    pub fn peek(&mut self) -> u64 {
-        if self.used > SLACK {
+    pub fn peek(&mut self, slack: u32) -> u64 {
+        if self.used > slack {
             *self = Self::new(self.bytes, self.position());
         }
         self.window
@@ -56,7 +56,7 @@ impl<'a> Bits<'a> {
     /// A number of up to 32 bits.
     #[inline(always)]
     pub fn fixed(&mut self, width: u32) -> u64 {
-        let value = self.peek() & !u64::MAX.wrapping_shl(width);
+        let value = self.peek(WINDOW - 32) & !u64::MAX.wrapping_shl(width);
         self.consume(width);
         value
     }
@@ -67,7 +67,7 @@ impl<'a> Bits<'a> {
         let more = 1u64.wrapping_shl(width - 1);
         let (mut value, mut shift) = (0, 0);
         loop {
-            let chunk = self.peek();
+            let chunk = self.peek(WINDOW - 32);
             self.consume(width);
             value |= (chunk & (more - 1)) << shift;
             shift += width - 1;
@@ -80,19 +80,32 @@ impl<'a> Bits<'a> {
     /// [`Bits::vbr`] for the width that unabbreviated records use throughout.
     #[inline(always)]
     pub fn vbr6(&mut self) -> u64 {
-        let word = self.peek();
-        let (value, width) = if word & 1 << 5 == 0 {
-            (word & 31, 6)
+        let word = self.peek(WINDOW - 18);
+        if word & 1 << 5 == 0 {
+            self.consume(6);
+            word & 31
         } else if word & 1 << 11 == 0 {
-            (word & 31 | word >> 1 & 31 << 5, 12)
+            self.consume(12);
+            word & 31 | word >> 1 & 31 << 5
         } else if word & 1 << 17 == 0 {
-            (word & 31 | word >> 1 & 31 << 5 | word >> 2 & 31 << 10, 18)
-        } else if word & 1 << 23 == 0 {
-            (word & 31 | word >> 1 & 31 << 5 | word >> 2 & 31 << 10 | word >> 3 & 31 << 15, 24)
+            self.consume(18);
+            word & 31 | word >> 1 & 31 << 5 | word >> 2 & 31 << 10
         } else {
-            return self.vbr(6);
-        };
-        self.consume(width);
+            self.long_number(6)
+        }
+    }
+
+    /// [`Bits::vbr`] out of line. It hands over no reference, so the caller's bits stay in registers.
+    #[inline(always)]
+    pub fn long_number(&mut self, width: u32) -> u64 {
+        #[inline(never)]
+        fn read(bytes: &[u8], position: usize, width: u32) -> (u64, usize) {
+            let mut bits = Bits::new(bytes, position);
+            (bits.vbr(width), bits.position())
+        }
+        let (value, end) = read(self.bytes, self.position(), width);
+        // The window counts as used up, so the next read loads it.
+        (self.base, self.used) = (end.wrapping_sub(64), 64);
         value
     }
 }

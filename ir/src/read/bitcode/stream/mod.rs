@@ -6,16 +6,16 @@
 mod abbreviation;
 mod bits;
 
+pub use abbreviation::{Abbreviation, Field, Rest};
 pub use bits::Bits;
 
 use crate::{Result, bail, ensure};
-use abbreviation::{Abbreviation, Rest};
 use alloc::vec::Vec;
 
 const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
 const DEFINE_ABBREVIATION: u64 = 2;
-const UNABBREVIATED: u64 = 3;
+pub const UNABBREVIATED: u64 = 3;
 const FIRST_ABBREVIATION: u64 = 4;
 /// The record of the block-information block that says which block the next definitions are for.
 const SET_BLOCK_ID: u32 = 1;
@@ -102,6 +102,11 @@ impl<'a> Stream<'a> {
         Cursor { bytes: self.bytes, position: span.start, span, inherited, own: Vec::new() }
     }
 
+    /// The abbreviation that each id stands for in blocks of kind `id`, if any.
+    pub fn abbreviations(&self, id: u32) -> impl Iterator<Item = Option<&Abbreviation>> {
+        [None; FIRST_ABBREVIATION as usize].into_iter().chain(self.inherited[id as usize].iter().map(Some))
+    }
+
     /// A cursor at `position`, in the block where `bookmark` was made.
     pub fn resume(&self, bookmark: &Bookmark, position: usize) -> Cursor<'_> {
         Cursor { position, own: bookmark.own.clone(), ..self.enter(bookmark.span) }
@@ -156,27 +161,9 @@ impl<'s> Cursor<'s> {
     /// Reads the next record or block, and takes in any abbreviations that are defined before it.
     #[inline(never)]
     pub fn next(&mut self, record: &mut Record) -> Result<Entry> {
-        self.next_inlined(record)
-    }
-
-    /// The code of the next record, stepping over inner blocks. `None` at the block's end.
-    #[inline]
-    pub fn next_record(&mut self, record: &mut Record) -> Result<Option<u32>> {
         loop {
-            match self.next(record)? {
-                Entry::Record(code) => return Ok(Some(code)),
-                Entry::Block(_) => {}
-                Entry::End => return Ok(None),
-            }
-        }
-    }
-
-    /// [`Cursor::next`], for the one loop that is worth a copy of its own.
-    #[inline(always)]
-    pub fn next_inlined(&mut self, record: &mut Record) -> Result<Entry> {
-        loop {
-            let mut bits = Bits::new(self.bytes, self.position);
-            let code = match bits.fixed(self.span.width) {
+            let (id, mut bits) = self.peek();
+            let code = match id {
                 UNABBREVIATED => {
                     let (code, count) = (bits.vbr6(), bits.vbr6());
                     for field in record.space(0, self.checked_count(bits.position(), count, 6)?) {
@@ -184,15 +171,40 @@ impl<'s> Cursor<'s> {
                     }
                     code
                 }
-                id @ FIRST_ABBREVIATION.. => self.abbreviated(&mut bits, (id - FIRST_ABBREVIATION) as usize, record)?,
-                id => match self.structure(id, bits.position())? {
+                FIRST_ABBREVIATION.. => self.abbreviated(&mut bits, (id - FIRST_ABBREVIATION) as usize, record)?,
+                _ => match self.structure(id, bits.position())? {
                     Some(entry) => return Ok(entry),
                     None => continue,
                 },
             };
-            self.position = bits.position();
-            ensure!(self.position <= self.span.end, "a record runs past the end of its block");
-            return Ok(Entry::Record(code as u32));
+            return self.end_record(bits).map(|()| Entry::Record(code as u32));
+        }
+    }
+
+    /// The abbreviation id of the next entry, and the bits after it. The cursor stays where it is.
+    #[inline(always)]
+    pub fn peek(&self) -> (u64, Bits<'s>) {
+        let mut bits = Bits::new(self.bytes, self.position);
+        (bits.fixed(self.span.width), bits)
+    }
+
+    /// Moves past the record that [`Cursor::peek`] has found, all of whose bits have been read.
+    #[inline(always)]
+    pub fn end_record(&mut self, bits: Bits<'s>) -> Result<()> {
+        self.position = bits.position();
+        ensure!(self.position <= self.span.end, "a record runs past the end of its block");
+        Ok(())
+    }
+
+    /// The code of the next record, stepping over inner blocks. `None` at the block's end.
+    #[inline(always)]
+    pub fn next_record(&mut self, record: &mut Record) -> Result<Option<u32>> {
+        loop {
+            match self.next(record)? {
+                Entry::Record(code) => return Ok(Some(code)),
+                Entry::Block(_) => {}
+                Entry::End => return Ok(None),
+            }
         }
     }
 
@@ -211,17 +223,16 @@ impl<'s> Cursor<'s> {
             bail!("a record has an undefined abbreviation")
         };
         let code = abbreviation.code.read(bits);
-        for (value, field) in record.space(0, abbreviation.fields.len()).iter_mut().zip(&abbreviation.fields) {
-            *value = field.read(bits);
+        let values = record.space(0, abbreviation.fields.len());
+        for (index, field) in abbreviation.fields.iter().enumerate() {
+            values[index] = field.read(bits);
         }
         match &abbreviation.rest {
             Rest::Nothing => {}
             Rest::Array(element) => {
                 let count = bits.vbr6();
                 let count = self.checked_count(bits.position(), count, element.width)?;
-                for value in record.space(abbreviation.fields.len(), count) {
-                    *value = element.read(bits);
-                }
+                element.read_many(bits, record.space(abbreviation.fields.len(), count));
             }
             Rest::Blob => *bits = Bits::new(self.bytes, self.blob(bits.position(), record)?),
         }
@@ -240,6 +251,7 @@ impl<'s> Cursor<'s> {
     }
 
     /// Reads an entry that is not a record, from after its id. `None` for an abbreviation's definition.
+    #[inline(never)]
     fn structure(&mut self, id: u64, position: usize) -> Result<Option<Entry>> {
         let mut bits = Bits::new(self.bytes, position);
         match id {
