@@ -5,7 +5,9 @@
 
 extern crate alloc;
 
+mod abi;
 pub mod allocate;
+mod compile;
 pub mod encode;
 mod features;
 mod flow;
@@ -13,7 +15,10 @@ mod leb128;
 pub mod legalize;
 pub mod machine;
 pub mod object;
+mod policy;
+mod select;
 mod target;
 
+pub use compile::FunctionCompiler;
 pub use features::Features;
 pub use target::{RelocationModel, Target};

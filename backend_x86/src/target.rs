@@ -3,7 +3,9 @@
 use crate::machine::{Goal, Rm, Segment};
 use crate::object::Symbol;
 use alloc::string::String;
-use pilaster_ir::{Global, HashMap, Linkage, Module, Result, TlsModel, bail, ensure};
+use core::hash::BuildHasher;
+use hashbrown::HashTable;
+use pilaster_ir::{Global, Hasher, Linkage, Module, Result, TlsModel, bail, ensure};
 use spin::Once;
 
 /// Where the code may be loaded.
@@ -34,7 +36,7 @@ pub struct Target<'m> {
     /// Indirect branches must land on `endbr64`.
     pub(crate) tracks_branches: bool,
     pub(crate) stack_guard: StackGuard<'m>,
-    names: Once<HashMap<&'m [u8], Global>>,
+    names: Once<HashTable<Global>>,
 }
 
 impl<'m> Target<'m> {
@@ -67,14 +69,20 @@ impl<'m> Target<'m> {
     /// The symbol that the linker knows as `name`.
     pub fn symbol(&self, name: &[u8]) -> Symbol {
         let module = self.module;
+        let linker_name = |&global: &Global| {
+            let name = module.global_name(global);
+            name.strip_prefix(b"\x01").unwrap_or(name)
+        };
+        let hash = |name: &[u8]| Hasher::default().hash_one(name);
         let names = self.names.call_once(|| {
-            let linker_name = |global| {
-                let name = module.global_name(global);
-                name.strip_prefix(b"\x01").unwrap_or(name)
-            };
-            module.globals.keys().map(|global| (linker_name(global), global)).collect()
+            let mut names = HashTable::with_capacity(module.globals.len());
+            for global in module.globals.keys() {
+                names.insert_unique(hash(linker_name(&global)), global, |global| hash(linker_name(global)));
+            }
+            names
         });
-        names.get(name).map_or_else(|| Symbol::Named(module.string(name)), |&global| Symbol::Global(global))
+        let found = names.find(hash(name), |global| linker_name(global) == name);
+        found.map_or_else(|| Symbol::Named(module.string(name)), |&global| Symbol::Global(global))
     }
 
     /// Whether code can reach `global` at a fixed distance. An undefined weak symbol is at address zero.

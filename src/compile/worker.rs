@@ -3,10 +3,10 @@
 use crate::Timings;
 use pilaster_ir::read::{BodyDecoder, BodySource};
 use pilaster_ir::verify::Verifier;
-use pilaster_ir::{Function, Global, Result, ensure};
+use pilaster_ir::{Function, Global, Result};
 use pilaster_passes::Essentials;
-use pilaster_x86::Target;
 use pilaster_x86::object::{self, Piece};
+use pilaster_x86::{FunctionCompiler, Target};
 use std::time::Instant;
 
 /// Where bodies come from.
@@ -24,6 +24,7 @@ pub struct Worker<'a, 'm> {
     function: Function,
     verifier: Verifier,
     essentials: Essentials,
+    compiler: FunctionCompiler,
     stopwatch: Stopwatch,
 }
 
@@ -56,6 +57,7 @@ impl<'a, 'm> Worker<'a, 'm> {
             function: Function::default(),
             verifier: Verifier::default(),
             essentials: Essentials::default(),
+            compiler: FunctionCompiler::default(),
             stopwatch: Stopwatch { last_lap: timed.then(Instant::now), timings: Timings::default() },
         }
     }
@@ -65,7 +67,7 @@ impl<'a, 'm> Worker<'a, 'm> {
     }
 
     pub fn piece(&mut self, global: Global) -> Result<Piece> {
-        let Self { target, decoder, function, verifier, essentials, stopwatch, .. } = self;
+        let Self { target, decoder, function, verifier, essentials, compiler, stopwatch, .. } = self;
         let (module, data) = (target.module, &target.module.globals[global]);
         stopwatch.restart();
         if !data.has_body() {
@@ -73,8 +75,6 @@ impl<'a, 'm> Worker<'a, 'm> {
             stopwatch.lap("initial values");
             return piece;
         }
-        let has_preamble = data.rare.as_ref().is_some_and(|rare| rare.prefix.or(rare.prologue).is_some());
-        ensure!(!has_preamble, "`prefix` and `prologue` data are not supported");
         decoder.decode(global, function)?;
         stopwatch.lap("read bodies");
         if self.origin == Origin::Input {
@@ -86,6 +86,6 @@ impl<'a, 'm> Worker<'a, 'm> {
             })?;
             stopwatch.lap("essential passes");
         }
-        pilaster_ir::bail!("this build has no code generator")
+        compiler.compile(target, global, function, &mut |stage| stopwatch.lap(stage))
     }
 }

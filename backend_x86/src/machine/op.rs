@@ -262,6 +262,7 @@ ops! {
     JumpIndirect [0xff / 4] ENDS;
     JumpUntracked [0x3e_0000ff / 4] ENDS;
     Ud2 [0x0f0b] BARE;
+    Unreachable [0x0f0b] BARE | ENDS;
     Ud1 [0x67_000fb9 / 0];
     Int3 [0xcc] BARE;
     Nop [0x90] BARE;

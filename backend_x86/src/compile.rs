@@ -1,0 +1,60 @@
+//! One function, from verified IR to bytes.
+
+use crate::Target;
+use crate::allocate::Allocator;
+use crate::encode::Encoder;
+use crate::legalize::Legalizer;
+use crate::machine::MachineFunction;
+use crate::object::Piece;
+use crate::policy::Policy;
+use crate::select::Selector;
+use pilaster_ir::{AttributeSet, Column, Function, Global, Result, ensure};
+
+/// One worker's scratch space. It serves one [`Target`].
+#[derive(Default)]
+pub struct FunctionCompiler {
+    policies: Column<AttributeSet, Option<Policy>>,
+    legalizer: Legalizer,
+    selector: Selector,
+    machine: MachineFunction,
+    allocator: Allocator,
+    encoder: Encoder,
+}
+
+impl FunctionCompiler {
+    /// Compiles `global`, whose body is `function`. `finished` hears the name of each stage as it ends.
+    pub fn compile(
+        &mut self,
+        target: &Target<'_>,
+        global: Global,
+        function: &Function,
+        finished: &mut dyn FnMut(&'static str),
+    ) -> Result<Piece> {
+        let policy = self.policy(target, global)?;
+        let legal = self.legalizer.run(target.module, global, function, policy.features)?;
+        finished("legalize");
+        self.selector.run(target, global, &legal, policy, &mut self.machine).map_err(|error| {
+            // A row of the legal form says nothing about the input.
+            if core::ptr::eq(legal.function, function) { error } else { pilaster_ir::error!("{error}") }
+        })?;
+        finished("select");
+        self.allocator.run(&mut self.machine)?;
+        finished("allocate");
+        let piece = self.encoder.run(&self.machine)?;
+        finished("encode");
+        Ok(piece)
+    }
+
+    fn policy(&mut self, target: &Target<'_>, global: Global) -> Result<Policy> {
+        let (module, data) = (target.module, &target.module.globals[global]);
+        if let Some(rare) = &data.rare {
+            ensure!(rare.gc.is_none(), "functions with a garbage collector (`gc`) are not supported");
+            ensure!(rare.prefix.is_none() && rare.prologue.is_none(), "`prefix` and `prologue` data are not supported");
+        }
+        let set = module.attributes[data.attributes()].function;
+        Ok(match self.policies.grown_to(set, None) {
+            Some(policy) => *policy,
+            unknown => *unknown.insert(Policy::new(module, &module.attributes[set], target.goal)?),
+        })
+    }
+}

@@ -1,0 +1,289 @@
+//! Turns legal IR into machine rows over virtual registers.
+//!
+//! Rows are selected from last to first, in an order in which every use comes before its definition. Asking
+//! for a value's register marks the value as needed. A user that folds a value into its own instruction does
+//! not ask, so a pure row that is still unmarked when its turn comes gets no code.
+//!
+//! Each row's code is written forwards and then turned round, and each block is turned back when the blocks
+//! are laid out.
+
+mod address;
+mod asm;
+mod bits;
+mod branch;
+mod bulk;
+mod call;
+mod cast;
+mod choice;
+mod condition;
+mod constant;
+mod divide;
+mod entry;
+mod exception;
+mod float;
+mod integer;
+mod intrinsic;
+mod layout;
+mod memory;
+mod operand;
+mod profile;
+mod stack;
+mod survey;
+mod switch;
+mod tail;
+mod thread;
+mod variadic;
+pub(crate) mod vector;
+mod x87;
+
+use crate::legalize::Legal;
+use crate::machine::*;
+use crate::policy::{FramePointer, Policy};
+use crate::{Features, Target};
+use alloc::vec::Vec;
+use core::ops::Range;
+use pilaster_ir::{self as ir, Align, Column, Error, Function, Global, Inst, Module, Opcode, Result, Type, Value};
+
+/// Scratch space for selecting one function after another.
+#[derive(Default)]
+pub(crate) struct Selector {
+    survey: survey::Survey,
+    profile: profile::Profile,
+    layout: layout::Layout,
+    constants: constant::Constants,
+    switches: switch::Switches,
+    signature: entry::Signature,
+    type_ids: exception::TypeIds,
+    /// The code of every block, backwards.
+    rows: Vec<Row>,
+    /// Small blocks that are only ever jumped to, forwards.
+    asides: Vec<Row>,
+    /// Each block's part of `rows` and of `asides`.
+    code: Column<ir::Block, [Range<u32>; 2]>,
+}
+
+/// The selection of one function.
+struct Select<'a> {
+    target: &'a Target<'a>,
+    module: &'a Module,
+    global: Global,
+    function: &'a Function,
+    policy: Policy,
+    tables: &'a mut Selector,
+    out: &'a mut MachineFunction,
+    stack: stack::Stack,
+    /// The row that is being selected, its block, and the block that will follow that in the code.
+    inst: Inst,
+    block: ir::Block,
+    next: Option<ir::Block>,
+    /// Flags have been set for a row that is still to come, so operands must be made without changing them.
+    flags_live: bool,
+    /// The first refusal. Selection goes on regardless, so that few routines need return a `Result`.
+    error: Option<Error>,
+}
+
+impl Selector {
+    pub fn run(
+        &mut self,
+        target: &Target<'_>,
+        global: Global,
+        legal: &Legal<'_>,
+        policy: Policy,
+        out: &mut MachineFunction,
+    ) -> Result<()> {
+        let (module, function) = (target.module, legal.function);
+        out.clear();
+        out.goal = policy.goal;
+        out.features = policy.features;
+        let usual_align = Align::at_least(if policy.goal == Goal::Size { 2 } else { 16 });
+        out.align = module.globals[global].align.unwrap_or(Align::ONE).max(usual_align);
+        out.blocks.resize(function.block_count(), BlockData::default());
+        self.rows.clear();
+        self.asides.clear();
+        self.code.reset(function.block_count(), [0..0, 0..0]);
+        self.constants.clear(function);
+        self.type_ids.clear();
+        let mut select = Select {
+            target,
+            module,
+            global,
+            function,
+            policy,
+            tables: self,
+            out,
+            stack: stack::Stack::default(),
+            inst: Inst::at(0),
+            block: function.entry(),
+            next: None,
+            flags_live: false,
+            error: None,
+        };
+        select.survey();
+        select.assign_parameters(legal.attributes)?;
+        select.plan_stack();
+        select.lay_out();
+        for position in (0..select.tables.survey.order.len()).rev() {
+            select.select_block(select.tables.survey.order[position]);
+        }
+        select.join_blocks();
+        select.finish_frame();
+        select.error.map_or(Ok(()), Err)
+    }
+}
+
+/// The machine block that an IR block starts with.
+#[inline]
+fn start_of(block: ir::Block) -> Block {
+    Block::at(block.number())
+}
+
+/// The register that the row which defines `value` writes.
+#[inline(always)]
+fn own_register(value: Value) -> Reg {
+    Virtual::at(value.number()).into()
+}
+
+impl Select<'_> {
+    fn select_block(&mut self, block: ir::Block) {
+        self.block = block;
+        self.next = self.tables.layout.next(block);
+        let (rows_start, asides_start) = (self.tables.rows.len() as u32, self.tables.asides.len() as u32);
+        let mut rows = self.function.rows(block);
+        match self.find_tail_call(block) {
+            Some(call) => {
+                rows = ir::Run::new(rows.indices().start, call.number() as usize);
+                self.backwards(call, |this| this.call(call, true));
+            }
+            None => {
+                let terminator = rows.next_back().expect("a block has a terminator");
+                self.backwards(terminator, |this| this.terminator(terminator));
+            }
+        }
+        self.backwards(self.inst, Self::hoisted_constants);
+        let first = self.function.phis(block).count();
+        for inst in ir::Run::<Inst>::new(rows.indices().start + first, rows.indices().end).rev() {
+            self.backwards(inst, |this| this.select(inst));
+        }
+        self.backwards(Inst::at(rows.indices().start as u32), Self::open_block);
+        self.tables.code[block] =
+            [rows_start..self.tables.rows.len() as u32, asides_start..self.tables.asides.len() as u32];
+    }
+
+    /// Puts what `write` emits for `inst` in front of all that has been emitted so far.
+    #[inline(always)]
+    fn backwards(&mut self, inst: Inst, write: impl FnOnce(&mut Self)) {
+        self.inst = inst;
+        self.flags_live = false;
+        let start = self.tables.rows.len();
+        write(self);
+        if self.tables.rows.len() > start + 1 {
+            self.tables.rows[start..].reverse();
+        }
+    }
+
+    fn open_block(&mut self) {
+        let (function, block) = (self.function, self.block);
+        self.label(start_of(block));
+        if block == function.entry() {
+            return self.receive_parameters();
+        }
+        let first = Inst::at(self.inst.number() + function.phis(block).count() as u32);
+        let is_pad = function.opcode(first) == Opcode::LandingPad;
+        if self.target.tracks_branches && (is_pad || self.tables.survey.is_labelled(block)) {
+            self.emit(Row::of(Op::Endbr64));
+        }
+        if is_pad {
+            self.landing_pad(first);
+        }
+        self.receive_phis();
+    }
+
+    /// Selects a row that is neither a phi nor a terminator.
+    #[inline(always)]
+    fn select(&mut self, inst: Inst) {
+        use Opcode::*;
+        let opcode = self.function.opcode(inst);
+        match opcode {
+            Store => self.store(inst),
+            Load => self.load(inst),
+            Call => self.any_call(inst),
+            Fence => self.fence(self.function.detail(inst)),
+            CmpXchg => self.compare_exchange(inst),
+            AtomicRmw => self.atomic_update(inst),
+            _ => {
+                if let Some(dest) = self.function.dest(inst)
+                    && self.is_needed(own_register(dest))
+                {
+                    self.pure(inst, opcode, dest);
+                }
+            }
+        }
+    }
+
+    fn pure(&mut self, inst: Inst, opcode: Opcode, dest: Value) {
+        use Opcode::*;
+        let (dst, ty) = (own_register(dest), self.function.ty(dest));
+        let on_vectors = !ty.is_simple() && self.module.types.as_vector(ty).is_some();
+        match opcode {
+            Freeze => self.freeze(inst, dst),
+            BitCast => self.bit_cast(inst, dst),
+            Select if self.function.ty(self.function.operand(inst, 0)) == Type::I1 => self.choose(inst, dst),
+            _ if on_vectors || opcode == ExtractElement => self.vector(inst, dst),
+            Gep => self.element_address(inst, dst),
+            Add | Sub | Mul | And | Or | Xor => self.arithmetic(inst, dst),
+            Shl | LShr | AShr => self.shift(inst, dst),
+            UDiv | SDiv | URem | SRem => self.divide(inst, dst),
+            ICmp | FCmp => self.comparison(inst, dst),
+            Trunc | ZExt | SExt | PtrToInt | PtrToAddr | IntToPtr | AddrSpaceCast => self.integer_cast(inst, dst),
+            FAdd | FSub | FMul | FDiv | FNeg | FPToUI | FPToSI | UIToFP | SIToFP | FPTrunc | FPExt => {
+                self.floating(inst, dst);
+            }
+            Alloca => self.alloca(inst, dst),
+            _ => self.refuse_opcode(inst),
+        }
+    }
+
+    fn finish_frame(&mut self) {
+        self.finish_stack();
+        let (policy, frame) = (self.policy, &mut self.out.frame);
+        frame.frame_pointer |= policy.frame_pointer == FramePointer::Always
+            || (policy.frame_pointer == FramePointer::UnlessLeaf && frame.calls);
+        frame.red_zone = policy.red_zone;
+        frame.probe_interval = policy.probe_interval;
+        frame.naked = policy.naked;
+        frame.unwind_table = policy.unwind_table || self.out.exceptions.personality.is_some();
+        frame.branch_target = policy.branch_target && self.target.tracks_branches;
+        frame.return_thunk = policy.return_thunk.then(|| self.target.symbol(b"__x86_return_thunk"));
+    }
+
+    #[inline(always)]
+    fn emit(&mut self, row: Row) {
+        self.tables.rows.push(row);
+    }
+
+    #[inline(always)]
+    fn optimizing(&self) -> bool {
+        self.policy.goal != Goal::CompileTime
+    }
+
+    #[inline(always)]
+    fn has(&self, features: Features) -> bool {
+        self.policy.features.contains(features)
+    }
+
+    #[cold]
+    fn refuse(&mut self, error: Error) {
+        self.error.get_or_insert(error.at_inst(self.inst));
+    }
+
+    #[cold]
+    fn refuse_opcode(&mut self, inst: Inst) {
+        self.refuse(ir::error!("cannot generate code for `{}`", self.function.opcode(inst).name()));
+    }
+
+    /// The value of `result`, or nothing after noting its error.
+    #[inline]
+    fn unless_refused<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.refuse(error)).ok()
+    }
+}
