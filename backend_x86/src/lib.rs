@@ -18,6 +18,7 @@ pub mod object;
 mod policy;
 mod select;
 mod target;
+pub mod tidy;
 
 pub use compile::FunctionCompiler;
 pub use features::Features;

@@ -7,6 +7,8 @@ mod optimizing;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use moves::{clobbers, is_recipe};
+
 use crate::machine::{Goal, MachineFunction, Reg, RegSet};
 use pilaster_ir::{Result, error};
 

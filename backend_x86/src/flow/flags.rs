@@ -23,10 +23,40 @@ pub fn replaces(row: &Row) -> bool {
     }
 }
 
-/// Whether the flags may be read by `rows`, which run to the end of the function.
-pub fn are_needed_by(rows: &[Row]) -> bool {
+/// Whether the flags are as they were. A row that is not listed may still keep them.
+pub fn keeps(row: &Row) -> bool {
+    use Op::*;
+    matches!(
+        row.op,
+        Label
+            | Copy
+            | Spill
+            | Reload
+            | Constant
+            | Undefined
+            | Jump
+            | Mov
+            | Store
+            | StoreImm
+            | Lea
+            | Movzx8
+            | Movzx16
+            | Movsx8
+            | Movsx16
+            | Movsx32
+            | Cmov
+            | Set
+    )
+}
+
+/// Whether each row that may read the present flags passes `test`. `rows` run to the end of the function.
+pub fn all_readers(rows: &[Row], test: impl Fn(&Row) -> bool) -> bool {
     /// Keeps the search short in long runs of moves.
     const MAX_ROWS_SEARCHED: usize = 32;
-    let decides = |row: &&Row| reads(row) || replaces(row) || ends(row);
-    rows.iter().take(MAX_ROWS_SEARCHED).find(decides).is_none_or(reads)
+    let decides = |row: &&Row| if reads(row) { !test(row) } else { replaces(row) || ends(row) };
+    rows.iter().take(MAX_ROWS_SEARCHED).find(decides).is_some_and(|row| !reads(row))
+}
+
+pub fn are_needed_by(rows: &[Row]) -> bool {
+    !all_readers(rows, |_| false)
 }

@@ -74,10 +74,15 @@ impl Flow {
     pub const ENTRY: Node = Node::at(0);
 
     pub fn compute(&mut self, function: &MachineFunction) {
+        self.compute_edges(function);
+        self.spread_frequencies(function);
+    }
+
+    /// Finds the graph, but not its frequencies.
+    pub fn compute_edges(&mut self, function: &MachineFunction) {
         self.find_nodes(function);
         self.find_edges(function);
         self.entries.rebuild(self.nodes.len(), self.edges.keys().map(|edge| (self.edges[edge].to, edge)));
-        self.spread_frequencies(function);
     }
 
     #[inline]

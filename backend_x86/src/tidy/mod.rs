@@ -1,0 +1,36 @@
+//! Improves optimized code once its registers are known. Each step is one or two sweeps over the rows.
+
+mod duplicate;
+mod jumps;
+mod liveness;
+mod peephole;
+mod reuse;
+
+use crate::flow::Flow;
+use crate::machine::{Goal, MachineFunction, Row};
+use alloc::vec::Vec;
+
+/// One worker's scratch memory.
+#[derive(Default)]
+pub struct Tidier {
+    flow: Flow,
+    liveness: liveness::Liveness,
+    jumps: jumps::Jumps,
+    duplicator: duplicate::Duplicator,
+    spare_rows: Vec<Row>,
+}
+
+impl Tidier {
+    pub fn run(&mut self, function: &mut MachineFunction) {
+        if function.goal == Goal::CompileTime || function.frame.naked || function.frame.returns_twice {
+            return;
+        }
+        self.jumps.simplify(function);
+        reuse::run(function);
+        self.flow.compute_edges(function);
+        self.liveness.compute(function, &self.flow);
+        peephole::run(function, &self.flow, &self.liveness);
+        self.duplicator.run(function, &mut self.spare_rows);
+        self.jumps.simplify(function);
+    }
+}
