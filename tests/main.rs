@@ -7,6 +7,7 @@ mod input;
 mod interpreter;
 mod jit;
 mod reduce;
+mod vectors;
 
 use std::path::Path;
 use std::process::{Command, Stdio};

@@ -398,7 +398,6 @@ ops! {
     Vfmadd213pd [0x66_0f38a8] VEX_ONLY | ACCUMULATES | W1;
     Vfmadd231pd [0x66_0f38b8] VEX_ONLY | ACCUMULATES | W1;
     Vfmaddsub213pd [0x66_0f38a6] VEX_ONLY | ACCUMULATES | W1;
-    Vcvtph2ps [0x66_0f3813] VEX_ONLY;
     Vcvtps2ph [0x66_0f3a1d] VEX_ONLY | FROM_A | IMM_BYTE;
     // Packed integers
     Paddb [0x66_000ffc] SYMMETRIC;
@@ -529,14 +528,11 @@ ops! {
     Packusdw [0x66_0f382b] BINARY;
     Pshufb [0x66_0f3800] BINARY;
     Shufps [0x0fc6] BINARY | IMM_BYTE;
-    Shufpd [0x66_000fc6] BINARY | IMM_BYTE;
     Pshuflw [0xf2_000f70] VECTOR | IMM_BYTE;
     Pshufhw [0xf3_000f70] VECTOR | IMM_BYTE;
     MergeSs [0xf3_000f10] BINARY | REGISTER_RM;
     MergeSd [0xf2_000f10] BINARY | REGISTER_RM;
-    Movq [0xf3_000f7e] VECTOR;
     Blendps [0x66_0f3a0c] BINARY | IMM_BYTE;
-    Blendpd [0x66_0f3a0d] BINARY | IMM_BYTE;
     Pblendw [0x66_0f3a0e] BINARY | IMM_BYTE;
     Palignr [0x66_0f3a0f] BINARY | IMM_BYTE;
     Pinsrb [0x66_0f3a20] BINARY | IMM_BYTE;
@@ -562,7 +558,6 @@ ops! {
     Vpermilps [0x66_0f380c] VEX_ONLY;
     Vpermilpd [0x66_0f380d] VEX_ONLY;
     VpermilpsImm [0x66_0f3a04] VEX_ONLY | IMM_BYTE;
-    VpermilpdImm [0x66_0f3a05] VEX_ONLY | IMM_BYTE;
     Vpblendd [0x66_0f3a02] VEX_ONLY | IMM_BYTE;
     Vperm2f128 [0x66_0f3a06] VEX_ONLY | IMM_BYTE;
     Vinsertf128 [0x66_0f3a18] VEX_ONLY | IMM_BYTE;
@@ -610,10 +605,6 @@ ops! {
     Rdtscp [0x0f01 + 0xf9] BARE;
     Rdpmc [0x0f33] BARE;
     Serialize [0x0f01 + 0xe8] BARE;
-    Rdpkru [0x0f01 + 0xee] BARE;
-    Wrpkru [0x0f01 + 0xef] BARE;
-    Xend [0x0f01 + 0xd5] BARE;
-    Xtest [0x0f01 + 0xd6] BARE;
     Pause [0xf3_000090] BARE;
     Rdrand [0x0fc7 / 6] WIDE | REGISTER_RM;
     Rdseed [0x0fc7 / 7] WIDE | REGISTER_RM;

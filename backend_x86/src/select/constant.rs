@@ -5,6 +5,7 @@ use crate::machine::*;
 use crate::object::{self, Address, Contents, Symbol};
 use alloc::vec::Vec;
 use pilaster_ir::{self as ir, Align, Column, Def, Function, Global, HashMap, Label, Type, Value, error, zero_extend};
+use smallvec::SmallVec;
 
 /// Something that is worth making once for many uses.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,7 +25,7 @@ pub(super) struct Constants {
     /// What the entry block makes at its start.
     pub thread_variables: Vec<(Global, Reg)>,
     pool: HashMap<Value, u32>,
-    masks: HashMap<u128, u32>,
+    masks: HashMap<SmallVec<[u8; 32]>, u32>,
     labels: HashMap<Label, ir::Block>,
 }
 
@@ -169,10 +170,10 @@ impl Select<'_> {
         Rm::data(offset)
     }
 
-    /// Sixteen aligned bytes in the function's data.
-    pub(super) fn pooled_bits(&mut self, bits: u128) -> Rm {
-        let offset = self.tables.constants.masks.entry(bits);
-        Rm::data(*offset.or_insert_with(|| self.out.add_data(&bits.to_le_bytes(), Align::at_least(16))))
+    /// A vector register's worth of bytes, aligned in the function's data.
+    pub(super) fn pooled_vector(&mut self, bytes: &[u8]) -> Rm {
+        let offset = self.tables.constants.masks.entry(bytes.into());
+        Rm::data(*offset.or_insert_with(|| self.out.add_data(bytes, Align::at_least(bytes.len() as u64))))
     }
 
     /// A constant as a symbol's address, if any, plus a number.

@@ -18,6 +18,20 @@ fn arithmetic(opcode: Opcode, ty: Type) -> Row {
     }
 }
 
+/// The immediate of the instructions that round to a whole number.
+pub(super) fn rounding_mode(intrinsic: Intrinsic) -> i32 {
+    const NO_INEXACT: i32 = 8;
+    const CURRENT_MODE: i32 = 4;
+    match intrinsic {
+        Intrinsic::RoundEven => NO_INEXACT,
+        Intrinsic::Floor => NO_INEXACT | 1,
+        Intrinsic::Ceil => NO_INEXACT | 2,
+        Intrinsic::Trunc => NO_INEXACT | 3,
+        Intrinsic::NearbyInt => NO_INEXACT | CURRENT_MODE,
+        _ => CURRENT_MODE,
+    }
+}
+
 impl Select<'_> {
     pub(super) fn floating(&mut self, inst: Inst, dst: Reg) {
         use Opcode::*;
@@ -54,7 +68,7 @@ impl Select<'_> {
     }
 
     fn masked(&mut self, op: Op, value: Value, mask: u128) -> Row {
-        Row::new(op, Size::B16).a(self.reg(value)).rm(self.pooled_bits(mask))
+        Row::new(op, Size::B16).a(self.reg(value)).rm(self.pooled_vector(&mask.to_le_bytes()))
     }
 
     pub(super) fn floating_intrinsic(&mut self, inst: Inst, intrinsic: Intrinsic, dst: Reg) {
@@ -77,17 +91,9 @@ impl Select<'_> {
                 }
             }
             _ => {
-                const NO_INEXACT: i32 = 8;
-                const CURRENT_MODE: i32 = 4;
-                let round = |mode: i32| scalar(ty, Op::Roundss, Op::Roundsd).imm(mode);
                 let row = match intrinsic {
                     Sqrt => scalar(ty, Op::Sqrtss, Op::Sqrtsd),
-                    RoundEven => round(NO_INEXACT),
-                    Floor => round(NO_INEXACT | 1),
-                    Ceil => round(NO_INEXACT | 2),
-                    Trunc => round(NO_INEXACT | 3),
-                    NearbyInt => round(NO_INEXACT | CURRENT_MODE),
-                    _ => round(CURRENT_MODE),
+                    _ => scalar(ty, Op::Roundss, Op::Roundsd).imm(rounding_mode(intrinsic)),
                 };
                 let source = self.reg(first);
                 row.a(source).rm(source)

@@ -20,7 +20,7 @@ impl Select<'_> {
             LifetimeStart | LifetimeEnd | InvariantEnd | Assume | NoAliasScopeDecl | SideEffect | DoNothing
             | PseudoProbe | VarAnnotation | VaEnd | ClearCache => {}
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => self.bulk(inst, intrinsic),
-            MaskedLoad | MaskedStore | MaskedGather | MaskedScatter => self.vector_intrinsic(inst, intrinsic),
+            MaskedLoad | MaskedStore | MaskedGather | MaskedScatter => self.vector_intrinsic(inst),
             FakeUse => {
                 for &value in function.call(inst).operands.iter().filter(|&&value| !function.is_constant(value)) {
                     let a = self.reg(value);
@@ -79,9 +79,7 @@ impl Select<'_> {
         let is_vector = |ty| self.module.types.as_vector(ty).is_some();
         match intrinsic {
             _ if is_identity(intrinsic) => self.move_into(dst, first),
-            _ if is_vector(function.result_type(inst)) || is_vector(function.ty(first)) => {
-                self.vector_intrinsic(inst, intrinsic)
-            }
+            _ if is_vector(function.result_type(inst)) || is_vector(function.ty(first)) => self.vector_intrinsic(inst),
             Bswap => self.byte_swap(dst, first),
             Ctlz | Cttz | Ctpop => self.count_bits(inst, intrinsic, dst),
             Fshl | Fshr => self.funnel_shift(inst, dst, intrinsic == Fshl),
