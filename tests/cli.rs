@@ -1,43 +1,6 @@
 //! The command line itself: usage, exit statuses, and what happens to files.
 
-use std::fs;
-use std::process::Output;
-use tempfile::TempDir;
-
-/// A directory to run commands in.
-pub struct Sandbox(pub TempDir);
-
-impl Sandbox {
-    pub fn with(files: &[(&str, &str)]) -> Self {
-        let directory = tempfile::tempdir().unwrap();
-        for (name, contents) in files {
-            fs::write(directory.path().join(name), contents).unwrap();
-        }
-        Self(directory)
-    }
-
-    pub fn run(&self, arguments: &str) -> Output {
-        crate::pilaster(self.0.path()).args(arguments.split_whitespace()).output().unwrap()
-    }
-
-    /// The standard output of a command that must succeed.
-    pub fn output(&self, arguments: &str) -> String {
-        let output = self.run(arguments);
-        assert!(output.status.success(), "{arguments}: {output:?}");
-        String::from_utf8(output.stdout).unwrap()
-    }
-
-    /// The standard error of a command that must exit with `status` and print nothing else.
-    pub fn errors(&self, status: i32, arguments: &str) -> String {
-        let output = self.run(arguments);
-        assert!(output.status.code() == Some(status) && output.stdout.is_empty(), "{arguments}: {output:?}");
-        String::from_utf8(output.stderr).unwrap()
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-}
+use crate::sandbox::Sandbox;
 
 #[test]
 fn prints_its_version_and_help() {
@@ -88,7 +51,7 @@ fn a_failure_leaves_the_old_output_and_no_other_file() {
     for arguments in ["compile bad.ll", "compile bad.ll -o new.o", "opt bad.ll -o bad.o"] {
         sandbox.errors(1, arguments);
         assert_eq!(sandbox.read("bad.o"), "old");
-        assert_eq!(sandbox.0.path().read_dir().unwrap().count(), 2);
+        assert_eq!(sandbox.path("").read_dir().unwrap().count(), 2);
     }
 }
 

@@ -1,6 +1,6 @@
 //! `pilaster run --interpret`: calls to and from C, and the faults that stop a program.
 
-use crate::cli::Sandbox;
+use crate::sandbox::Sandbox;
 
 const DECLARATIONS: &str = "
 declare ptr @malloc(i64)

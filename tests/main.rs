@@ -6,7 +6,10 @@ mod generators;
 mod input;
 mod interpreter;
 mod jit;
+mod objects;
+mod projects;
 mod reduce;
+mod sandbox;
 mod vectors;
 
 use std::path::Path;

@@ -1,6 +1,6 @@
 //! `pilaster reduce` and `pilaster bisect`.
 
-use crate::cli::Sandbox;
+use crate::sandbox::Sandbox;
 
 const MODULE: &str = r#"
 @table = global [2 x i32] [i32 1, i32 2]
@@ -42,7 +42,7 @@ fn reduction_keeps_only_what_the_test_needs() {
     // A different status is a different failure, which must not be followed.
     let sandbox = Sandbox::with(&[("a.ll", MODULE), ("test", "grep -q sdiv \"$1\" && exit 3; exit 4")]);
     let arguments = ["reduce", "a.ll", "--test", "sh test"];
-    assert!(crate::pilaster(sandbox.0.path()).args(arguments).output().unwrap().status.success());
+    assert!(crate::pilaster(&sandbox.path("")).args(arguments).output().unwrap().status.success());
     sandbox.output("verify reduced.ll");
     let reduced = sandbox.read("reduced.ll");
     let instructions = Vec::from_iter(reduced.lines().filter(|line| line.starts_with("  ")));
@@ -58,7 +58,7 @@ fn a_test_that_passes_or_cannot_start_is_an_error() {
     let sandbox = Sandbox::with(&[("a.ll", MODULE)]);
     assert!(sandbox.errors(1, "reduce a.ll --test true").contains("nothing to reduce"));
     assert!(sandbox.errors(1, "reduce a.ll --test ./absent").contains("cannot start the test"));
-    assert!(!sandbox.0.path().join("reduced.ll").exists());
+    assert!(!sandbox.path("reduced.ll").exists());
 }
 
 /// The promise of `nsw` is false, so the program behaves differently once a pass relies on it.
