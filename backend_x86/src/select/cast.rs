@@ -66,7 +66,7 @@ impl Select<'_> {
     }
 
     /// Whether the bits of `value`'s register above its size are zero. This must agree with what is selected
-    /// for each row that it names. Only optimized code keeps those bits through every copy.
+    /// for each row that it names. A copy either keeps those bits or clears them.
     #[inline]
     pub(super) fn has_zeros_above(&self, value: Value) -> bool {
         self.optimizing() && self.leaves_zeros(value, value, 0)

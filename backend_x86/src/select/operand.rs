@@ -129,8 +129,7 @@ impl Select<'_> {
     #[inline]
     pub(super) fn copy_size(&self, ty: Type) -> Size {
         match class_of(self.module, ty) {
-            // Optimized code relies on the zeros above a narrow value, wherever that has been copied to.
-            Class::Int if !self.optimizing() => self.size_of(ty).widened(),
+            Class::Int => self.size_of(ty).widened(),
             class => class.size(),
         }
     }
