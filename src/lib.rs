@@ -22,6 +22,7 @@ pub use internal_error::InternalError;
 pub use interpret::interpret;
 #[cfg(any(feature = "interpreter", feature = "jit"))]
 pub use libraries::Libraries;
+
 pub use optimize::{Step, Steps, optimize, passes, run_passes};
 pub use options::{CompileOptions, Emit, Level, PassOptions};
 pub use pilaster_ir as ir;

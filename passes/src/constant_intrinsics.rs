@@ -1,6 +1,7 @@
 //! Answers `llvm.is.constant` and `llvm.objectsize` with what is known now, and drops the code that the
 //! answers rule out: it may call functions that do not exist. Linear; one look at the values if there is nothing to do.
 
+use crate::address::{constant_offset, global_and_offset};
 use crate::pass::{Context, Scratch};
 use crate::unreachable;
 use alloc::vec::Vec;
@@ -125,40 +126,4 @@ fn allocated_size(module: &Module, function: &Function, call: Call<'_>) -> Optio
     let argument = |index: u32| u64::try_from(function.as_int(*call.operands.get(index as usize)?)?).ok();
     let count = if packed as u32 == u32::MAX { 1 } else { argument(packed as u32)? };
     argument((packed >> 32) as u32)?.checked_mul(count)
-}
-
-/// What a `getelementptr` adds to its base, if all its indices are known. It wraps.
-#[inline]
-pub fn constant_offset(module: &Module, element: Type, indices: impl Iterator<Item = Option<i64>>) -> Option<i64> {
-    let (mut walk, mut offset) = (GepWalk::new(element), 0i64);
-    for index in indices {
-        offset = offset.wrapping_add(match walk.step(&module.types, Some(index?))? {
-            GepStep::Field(offset) => offset as i64,
-            GepStep::Stride(size) => index?.wrapping_mul(size as i64),
-        });
-    }
-    Some(offset)
-}
-
-/// The global that a constant address points into, and where.
-pub fn global_and_offset(module: &Module, mut def: Def) -> Option<(Global, i64)> {
-    let mut offset = 0i64;
-    loop {
-        match def {
-            Def::Global(global) => return Some((global, offset)),
-            Def::Constant(constant)
-                if let ConstantKind::Expression(gep) = &module.constants[constant].kind
-                    && gep.opcode == Opcode::Gep
-                    && module.constants[constant].ty == Type::PTR =>
-            {
-                let indices = gep.operands[1..].iter().map(|&index| match module.constants[index].kind {
-                    ConstantKind::Int(index) => Some(index),
-                    _ => None,
-                });
-                offset = offset.wrapping_add(constant_offset(module, gep.detail.into(), indices)?);
-                def = Def::of_constant(module, gep.operands[0]);
-            }
-            _ => return None,
-        }
-    }
 }

@@ -5,14 +5,22 @@
 
 extern crate alloc;
 
+mod address;
+mod alias;
+mod bytes;
 mod constant_intrinsics;
 mod dce;
 mod essentials;
+mod facts;
 mod hints;
 mod inline;
+mod library;
 mod pass;
 mod pipeline;
 mod schedule;
+mod simplify;
+mod sroa;
+mod ssa;
 pub mod unreachable;
 
 pub use essentials::Essentials;

@@ -2,7 +2,7 @@
 
 use crate::schedule::Scheduler;
 use crate::*;
-use pilaster_ir::analysis::Cfg;
+use pilaster_ir::analysis::{Cfg, Dominators};
 use pilaster_ir::*;
 
 /// A transformation with a name.
@@ -76,6 +76,7 @@ impl Observer for () {}
 /// What a function pass may know besides the body.
 pub(crate) struct Context<'a> {
     pub module: &'a Module,
+    pub global: Global,
 }
 
 /// One worker's tables, kept from function to function. No pass leaves anything in them for the next.
@@ -83,5 +84,11 @@ pub(crate) struct Context<'a> {
 pub(crate) struct Scratch {
     pub cfg: Cfg,
     pub edit: EditStorage,
+    pub dominators: Dominators,
+    pub ssa: ssa::Ssa,
+    pub hints: hints::Hints,
+    pub usages: alias::Usages,
     pub dce: dce::Scratch,
+    pub simplify: simplify::Scratch,
+    pub sroa: sroa::Scratch,
 }

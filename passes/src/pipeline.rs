@@ -17,6 +17,8 @@ macro_rules! passes {
 passes! {
     ALWAYS_INLINE "always-inline" Module(essentials::always_inline) "Inlines the calls marked alwaysinline";
     DCE "dce" Function(dce::run) "Removes instructions that nothing observable needs";
+    INSTCOMBINE "instcombine" Function(simplify::run) "Folds, rewrites and numbers values, forwards loads and drops dead edges";
+    SROA "sroa" Function(sroa::run) "Turns stack slots into SSA values";
     LOWER_CONSTANT "lower-constant-intrinsics" Function(constant_intrinsics::run)
         "Answers llvm.is.constant and llvm.objectsize, and drops the code that this rules out";
 }
@@ -28,9 +30,25 @@ impl Pass {
     }
 }
 
+/// On every function, as it comes from the front end.
+static EARLY: &[Step] = &[Step::once(&SROA), Step::once(&INSTCOMBINE)];
+
+/// On a function that calls have been inlined into, before its own callers weigh it.
+static AFTER_INLINE: &[Step] = &[Step::once(&SROA), Step::once(&INSTCOMBINE)];
+
+/// On the functions that are left after inlining.
+static LATE: &[Step] = &[Step::once(&LOWER_CONSTANT), Step::after_change(&INSTCOMBINE)];
+
 /// Runs the pipeline for `settings.goal`.
 pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observer) -> Result<()> {
-    run_passes(program, &[&ALWAYS_INLINE, &LOWER_CONSTANT], settings, observer)
+    if settings.goal == Goal::Essentials {
+        return run_passes(program, &[&ALWAYS_INLINE, &LOWER_CONSTANT], settings, observer);
+    }
+    let mut scheduler = Scheduler::new(observer);
+    scheduler.each_function(program, EARLY)?;
+    scheduler.whole_module(program, &ALWAYS_INLINE)?;
+    scheduler.each_function(program, AFTER_INLINE)?;
+    scheduler.each_function(program, LATE)
 }
 
 /// Runs each of `passes` on the whole program, in order.

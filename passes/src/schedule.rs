@@ -17,12 +17,40 @@ const MIN_SHARED_ROWS: usize = 200;
 /// A function pass in a pipeline.
 pub(crate) struct Step {
     pass: &'static Pass,
+    needs_change: bool,
 }
 
 impl Step {
     pub const fn once(pass: &'static Pass) -> Self {
-        Self { pass }
+        Self { pass, needs_change: false }
     }
+
+    /// Runs only if another step of the list has changed the function since the pass last ran there.
+    pub const fn after_change(pass: &'static Pass) -> Self {
+        Self { pass, needs_change: true }
+    }
+}
+
+/// Runs `steps` on the worker's function, and returns whether it changed.
+pub(crate) fn run_steps(
+    observer: &dyn Observer,
+    context: &mut Context<'_>,
+    worker: &mut Worker,
+    steps: &[Step],
+) -> Result<bool> {
+    let (module, global, mut last_change) = (context.module, context.global, None);
+    for (index, step) in steps.iter().enumerate() {
+        let Scope::Function(run) = step.pass.scope else { unreachable!("a step is a function pass") };
+        if step.needs_change && last_change <= steps[..index].iter().rposition(|own| core::ptr::eq(own.pass, step.pass))
+        {
+            continue;
+        }
+        let mut work = |function: &mut Function| run(context, &mut worker.scratch, function);
+        if observer.function_step(step.pass, module, global, &mut worker.function, &mut work)? {
+            last_change = Some(index);
+        }
+    }
+    Ok(last_change.is_some())
 }
 
 pub(crate) struct Scheduler<'a> {
@@ -52,12 +80,7 @@ impl<'a> Scheduler<'a> {
         let (observer, module) = (self.observer, &program.module);
         let results = self.map(program, &definitions(program), |worker, global, body| {
             worker.function.copy_from(body);
-            let mut changed = false;
-            for step in steps {
-                let Scope::Function(run) = step.pass.scope else { unreachable!("a step is a function pass") };
-                let mut work = |function: &mut Function| run(&mut Context { module }, &mut worker.scratch, function);
-                changed |= observer.function_step(step.pass, module, global, &mut worker.function, &mut work)?;
-            }
+            let changed = run_steps(observer, &mut Context { module, global }, worker, steps)?;
             Ok(changed.then(|| Box::new(worker.function.compact_copy())))
         })?;
         for (global, body) in results {

@@ -20,6 +20,17 @@ pub(super) struct Annotations {
 }
 
 impl Annotations {
+    /// Keeps only what `old` says of the function as a whole.
+    pub(super) fn start_afresh(&mut self, old: &Self) {
+        self.locations.clear();
+        self.attachments.clear();
+        self.debug_records.clear();
+        self.value_names.clear();
+        self.block_names.clear();
+        self.labels.clear();
+        (self.own_attachments, self.personality) = (old.own_attachments, old.personality);
+    }
+
     /// What is keyed by values and blocks, which outlive a rebuild.
     pub(super) fn without_rows(&self) -> Self {
         Self {

@@ -342,6 +342,16 @@ impl Function {
         self.annotations = old.annotations.as_ref().map(|annotations| Box::new(annotations.without_rows()));
     }
 
+    /// Empties this function, to become a new form of `old` with values and blocks of its own.
+    pub fn start_afresh(&mut self, old: &Function) {
+        let annotations = self.annotations.take().filter(|_| old.annotations.is_some());
+        self.clear();
+        self.annotations = annotations;
+        if let Some(old) = &old.annotations {
+            self.annotations.get_or_insert_default().start_afresh(old);
+        }
+    }
+
     /// Makes this a copy of `other`, and keeps its allocations.
     pub fn copy_from(&mut self, other: &Function) {
         self.opcode.clone_from(&other.opcode);

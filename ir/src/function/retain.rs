@@ -5,6 +5,20 @@ use crate::{Column, Def, Entity, Run, parallel};
 use alloc::vec::Vec;
 
 impl Function {
+    /// Cuts each of `phis`, which are in program order, down to the given number of entries.
+    pub fn truncate_phis(&mut self, phis: &[(Inst, usize)]) {
+        let Some(&(first, _)) = phis.first() else { return };
+        let (mut phis, mut filled) = (phis.iter().peekable(), self.sources[first] as usize);
+        for inst in Run::<Inst>::new(first.index(), self.inst_count()) {
+            let slots = self.operand_range(inst);
+            let len = phis.next_if(|phi| phi.0 == inst).map_or(slots.len(), |phi| phi.1.min(slots.len()));
+            self.operands.copy_within(slots.start..slots.start + len, filled);
+            self.sources[inst] = filled as u32;
+            filled += len;
+        }
+        self.operands.truncate(filled);
+    }
+
     /// Keeps the rows that `keep` accepts, and returns whether any was dropped. A block must keep its
     /// terminator or lose all its rows. The debug records in front of a dropped row stay in their place.
     pub fn retain(&mut self, keep: impl Fn(Inst) -> bool + Sync) -> bool {

@@ -1,0 +1,198 @@
+//! `select`. It lets poison through only from the arm that it chooses, which `and` and `or` do not.
+
+use super::{Simplifier, word_bits};
+use crate::facts::Range;
+use pilaster_ir::IntPredicate::*;
+use pilaster_ir::Opcode::*;
+use pilaster_ir::metadata::Attachments;
+use pilaster_ir::*;
+
+impl Simplifier<'_, '_> {
+    pub(super) fn rewrite_select(
+        &mut self,
+        operation: Operation,
+        operands: [Value; 3],
+        attachments: Attachments,
+    ) -> Option<Value> {
+        let [condition, then, otherwise] = operands;
+        for (gap, other) in [(then, otherwise), (otherwise, then)] {
+            if gap == other
+                || self.new.def(gap) == Def::Poison
+                || (self.new.def(gap) == Def::Undef && self.is_defined(other))
+            {
+                return Some(other);
+            }
+        }
+        if self.ty(condition) != Type::I1 {
+            return None;
+        } else if self.new.as_int(condition).is_some() || self.is_undefined(condition) {
+            return Some(if self.new.as_int(condition) == Some(-1) { then } else { otherwise });
+        }
+        if let Some(inverse) = self.negated(condition) {
+            let attachments = self.hints.swapped(self.module, attachments);
+            return Some(self.visit_pure(operation, &[inverse, otherwise, then], attachments));
+        }
+        let simpler =
+            [condition, self.simplify_arm(condition, true, then), self.simplify_arm(condition, false, otherwise)];
+        if simpler != operands {
+            return Some(self.visit_pure(operation, &simpler, attachments));
+        }
+        let better = match word_bits(operation.ty) {
+            Some(1) => self.select_condition(operands),
+            Some(_) => self.select_integer(operands),
+            None => None,
+        };
+        better.or_else(|| self.merge_selects(operands)).or_else(|| {
+            // a != b ? x : y  ==>  a == b ? y : x
+            let (predicate, a, b) =
+                self.as_comparison(condition).filter(|_| operation.ty != Type::I1 && self.is_single_use(condition))?;
+            matches!(predicate, Ne | Ule | Uge | Sle | Sge).then(|| {
+                let (inverse, attachments) =
+                    (self.icmp(predicate.inverse(), a, b), self.hints.swapped(self.module, attachments));
+                self.visit_pure(operation, &[inverse, otherwise, then], attachments)
+            })
+        })
+    }
+
+    /// What `arm` is when `condition` is `truth`.
+    fn simplify_arm(&mut self, condition: Value, truth: bool, arm: Value) -> Value {
+        if arm == condition {
+            return self.truth(truth);
+        } else if let Some([_, then, otherwise]) = self.as_select(arm).filter(|inner| inner[0] == condition) {
+            return if truth { then } else { otherwise };
+        }
+        // x == 0 ? y + x : z  ==>  x == 0 ? y : z
+        let equality =
+            self.as_comparison(condition).filter(|&(predicate, ..)| predicate == if truth { Eq } else { Ne });
+        let Some(((_, x, constant), inst)) = equality.zip(self.new.defining_inst(arm)) else { return arm };
+        let opcode = self.new.opcode(inst);
+        let identity = match opcode {
+            Add | Sub | Or | Xor | Shl | LShr | AShr => 0,
+            Mul | UDiv => 1,
+            And => -1,
+            _ => return arm,
+        };
+        match *self.new.operands(inst) {
+            _ if self.new.as_int(constant) != Some(identity) => arm,
+            [y, right] if right == x => y,
+            [left, y] if left == x && opcode.effects().contains(Effects::COMMUTES) => y,
+            _ => arm,
+        }
+    }
+
+    fn select_condition(&mut self, [condition, then, otherwise]: [Value; 3]) -> Option<Value> {
+        let (is_and, other) = match (self.new.as_int(then), self.new.as_int(otherwise)) {
+            (_, Some(0)) => (true, then),
+            (Some(-1), _) => (false, otherwise),
+            // c ? false : x  ==>  !c && x, and c ? x : true  ==>  !c || x
+            (Some(_), Some(_)) => return Some(self.not(condition)),
+            (Some(_), _) | (_, Some(_)) if self.as_comparison(condition).is_some() && self.is_single_use(condition) => {
+                let inverse = self.not(condition);
+                return Some(self.select(inverse, otherwise, then));
+            }
+            _ => return None,
+        };
+        match self.is_defined(other) {
+            true => Some(self.binary(if is_and { And } else { Or }, condition, other)),
+            false => self.merge_conditions(is_and, condition, other, true),
+        }
+    }
+
+    fn select_integer(&mut self, [condition, then, otherwise]: [Value; 3]) -> Option<Value> {
+        let ty = self.ty(then);
+        // c ? C + 1 : C  ==>  zext c + C, and the like
+        if let Some((first, second)) = self.new.as_int(then).zip(self.new.as_int(otherwise)) {
+            let (condition, base, step) = match first == 0 && matches!(second, 1 | -1) {
+                true => (self.not(condition), 0, second),
+                false => (condition, second, first.wrapping_sub(second)),
+            };
+            return matches!(step, 1 | -1).then(|| {
+                let bit = self.cast(if step == 1 { ZExt } else { SExt }, condition, ty);
+                self.binary_int(Add, bit, base)
+            });
+        }
+        let (predicate, a, b) = self.as_comparison(condition)?;
+        // From here on, `a` is the arm that `predicate` chooses.
+        let (predicate, a, b, other) = match () {
+            () if then == a => (predicate, a, b, otherwise),
+            () if otherwise == a => (predicate.inverse(), a, b, then),
+            () if then == b => (predicate.swapped(), b, a, otherwise),
+            () => return None,
+        };
+        let extreme = |predicate| match predicate {
+            Slt | Sle => Some(Intrinsic::SMin),
+            Sgt | Sge => Some(Intrinsic::SMax),
+            Ult | Ule => Some(Intrinsic::UMin),
+            Ugt | Uge => Some(Intrinsic::UMax),
+            Eq | Ne => None,
+        };
+        if other == b {
+            return Some(match extreme(predicate) {
+                Some(intrinsic) => self.apply(intrinsic, &[a, b]),
+                None if predicate == Eq => b,
+                None => a,
+            });
+        }
+        let bits = word_bits(ty)?;
+        let chosen = Range::satisfying(bits, predicate, self.new.as_int(b)? as u64)?;
+        let is_chosen = |predicate, bound: i64| Range::satisfying(bits, predicate, bound as u64) == Some(chosen);
+        // a < C + 1 ? a : C  ==>  min(a, C)
+        if let Some(bound) = self.new.as_int(other)
+            && let Some(intrinsic) =
+                IntPredicate::ALL.iter().filter(|&&form| is_chosen(form, bound)).find_map(|&form| extreme(form))
+        {
+            return Some(self.apply(intrinsic, &[a, other]));
+        }
+        // a >= 0 ? a : -a  ==>  abs a
+        if self.as_difference(other) == Some((0, a)) && (is_chosen(Sge, 0) || is_chosen(Sgt, 0)) {
+            let poisons_least = self.truth(self.has(other, Flags::NSW));
+            return Some(self.apply(Intrinsic::Abs, &[a, poisons_least]));
+        }
+        // a == C ? a : x  ==>  a == C ? C : x
+        (predicate == Eq)
+            .then(|| if then == a { self.select(condition, b, other) } else { self.select(condition, other, b) })
+    }
+
+    /// c ? (d ? x : y) : y  ==>  c && d ? x : y, and the same for ||
+    fn merge_selects(&mut self, [condition, then, otherwise]: [Value; 3]) -> Option<Value> {
+        let inner = |arm| {
+            self.as_select(arm)
+                .filter(|inner| self.ty(arm) != Type::I1 && self.ty(inner[0]) == Type::I1 && self.is_single_use(arm))
+        };
+        if let Some([second, x, _]) = inner(then).filter(|inner| inner[2] == otherwise) {
+            let never = self.truth(false);
+            let both = self.select(condition, second, never);
+            return Some(self.select(both, x, otherwise));
+        }
+        let [second, _, y] = inner(otherwise).filter(|inner| inner[1] == then)?;
+        let always = self.truth(true);
+        let either = self.select(condition, always, second);
+        Some(self.select(either, then, y))
+    }
+
+    /// (c ? C1 : x) op C2  ==>  c ? C1 op C2 : x op C2, and the same for a cast, which has no `constant`
+    #[inline]
+    pub(super) fn move_into_select(
+        &mut self,
+        operation: Operation,
+        value: Value,
+        constant: Option<Value>,
+    ) -> Option<Value> {
+        let [condition, then, otherwise] = self.as_select(value)?;
+        let is_cast = operation.opcode.shape() == Shape::Cast;
+        let constants = [then, otherwise].into_iter().filter(|&arm| self.new.as_int(arm).is_some()).count();
+        let pays = match constants {
+            2 => self.is_single_use(value) || operation.opcode == ICmp,
+            1 => self.is_single_use(value) && !is_cast,
+            _ => false,
+        };
+        if !pays || is_cast == constant.is_some() || operation.opcode.effects().contains(Effects::TRAPS) {
+            return None;
+        }
+        let [then, otherwise] = [then, otherwise].map(|arm| match constant {
+            Some(constant) => self.compute(operation, &[arm, constant]),
+            None => self.compute(operation, &[arm]),
+        });
+        Some(self.select(condition, then, otherwise))
+    }
+}
