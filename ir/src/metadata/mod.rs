@@ -9,6 +9,7 @@
 mod attachment;
 mod cell;
 mod location;
+mod map;
 pub mod names;
 mod node;
 pub mod schema;
@@ -17,6 +18,7 @@ mod table;
 pub use attachment::*;
 pub use cell::*;
 pub use location::*;
+pub use map::*;
 pub use node::*;
 pub use schema::{Field, Kind};
 pub use table::*;
@@ -27,6 +29,9 @@ entity! {
     /// A metadata node, string or wrapped constant. It is valid in every function of its module.
     unordered pub Metadata
 }
+
+/// The name of the list of compile units.
+pub const UNITS: &[u8] = b"llvm.dbg.cu";
 
 impl Module {
     /// The module flag `name`, if it is an integer. An `i1 true` is 1.

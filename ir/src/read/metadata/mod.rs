@@ -5,7 +5,7 @@ mod assignment;
 pub use assignment::{Assignment, Assignments};
 
 use super::ReadOptions;
-use crate::metadata::{Kind, Location, Metadata};
+use crate::metadata::{Kind, Location, Metadata, UNITS};
 use crate::{DebugRecord, DebugRecordKind, Module, Result, Value, ensure, error};
 use smallvec::SmallVec;
 
@@ -27,8 +27,13 @@ impl ReadOptions {
         self.attachments || self.debug_info
     }
 
+    /// Whether only debug information asks for the nodes. A module that has no compile unit is then read without it.
+    pub(super) fn depends_on_units(self) -> bool {
+        self.debug_info && !self.attachments
+    }
+
     pub(super) fn keeps_list(self, name: &[u8]) -> bool {
-        self.debug_info || !matches!(name, b"llvm.dbg.cu" | b"llvm.gcov")
+        self.debug_info || !matches!(name, UNITS | b"llvm.gcov")
     }
 
     pub(super) fn treatment(self, kind: &[u8]) -> Treatment {

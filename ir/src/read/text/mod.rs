@@ -43,10 +43,13 @@ pub(super) fn open(module: Module, input: &[u8], options: ReadOptions) -> Result
     read_tables(module, input, options).map_err(|error| explain(input, error))
 }
 
-fn read_tables(mut module: Module, input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
+fn read_tables(mut module: Module, input: &[u8], mut options: ReadOptions) -> Result<LazyProgram<'_>> {
     let start = input.len() - input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input).len();
     let lexer = Lexer::new(input, start);
     let Outline { mut symbols, types, attribute_groups, globals } = outline::read(lexer, &mut module)?;
+    if options.depends_on_units() {
+        options.debug_info = symbols.metadata.has_units();
+    }
     types::define_all(&module, &mut symbols, options, &types)?;
     attribute::define_groups(&module, &mut symbols, options, &attribute_groups)?;
     let extents = global::define_all(&mut module, &symbols, options, &globals)?;

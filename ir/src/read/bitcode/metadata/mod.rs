@@ -15,7 +15,7 @@ use super::Tables;
 use super::codes::{block::METADATA_KINDS, metadata as code};
 use super::fields::{Fields, invalid};
 use super::stream::{Record, Span};
-use crate::metadata::{Attachment, Metadata, NamedMetadata};
+use crate::metadata::{Attachment, Metadata, NamedMetadata, UNITS};
 use crate::read::metadata::Treatment;
 use crate::{Entity, HashMap, Module, OnceCells, Result, Run, Str, ensure};
 use alloc::vec::Vec;
@@ -54,7 +54,14 @@ pub fn read(module: &mut Module, tables: &mut Tables<'_>) -> Result<()> {
         tables.metadata_blocks.iter().partition(|span| span.id == METADATA_KINDS);
     ensure!(blocks.len() <= 1, "the module has several metadata blocks");
     let mut lists = Lists::default();
+    if let Some(&span) = blocks.first().filter(|_| !tables.options.attachments) {
+        tables.metadata.directory = Some(Directory::read(&tables.stream, span, &mut lists)?);
+    }
+    if tables.options.depends_on_units() {
+        tables.options.debug_info = lists.named.iter().any(|list| *list.0 == *UNITS);
+    }
     if tables.options.keeps_nodes() {
+        (lists, tables.metadata.directory) = (Lists::default(), None);
         kinds.into_iter().try_for_each(|span| read_kinds(module, tables, span))?;
         let mut nodes = NodeDecoder::new(module, Run::EMPTY, tables.options.debug_info);
         if let Some(&span) = blocks.first() {
@@ -63,8 +70,6 @@ pub fn read(module: &mut Module, tables: &mut Tables<'_>) -> Result<()> {
         }
         tables.metadata.nodes = Some(nodes.finish()?);
         lists.attachments.iter().try_for_each(|record| attach_to_global(module, tables, Fields(record)))?;
-    } else if let Some(&span) = blocks.first() {
-        tables.metadata.directory = Some(Directory::read(&tables.stream, span, &mut lists)?);
     }
     module.metadata.lists = named_lists(module, tables, lists)?;
     Ok(())

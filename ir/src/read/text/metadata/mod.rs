@@ -8,7 +8,7 @@ mod node;
 
 use super::lexer::Lexer;
 use super::parser::{Parser, Symbols};
-use crate::metadata::{Attachment, Batch, Kind, Metadata, NamedMetadata};
+use crate::metadata::{Attachment, Batch, Kind, Metadata, NamedMetadata, UNITS};
 use crate::read::ReadOptions;
 use crate::read::metadata::Treatment;
 use crate::{HashMap, Module, Result, ensure, parallel};
@@ -45,6 +45,10 @@ impl Definitions {
 
     pub fn add_named(&mut self, name: &[u8], offset: usize) {
         self.lists.push((name.into(), offset));
+    }
+
+    pub fn has_units(&self) -> bool {
+        self.lists.iter().any(|list| *list.0 == *UNITS)
     }
 
     #[inline]
