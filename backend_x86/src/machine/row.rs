@@ -23,9 +23,45 @@ pub struct Row {
     pub reads: RegSet,
     /// The physical registers that it writes without naming them, with results or with rubbish.
     pub writes: RegSet,
+    pub mark: Mark,
 }
 
-const _: () = assert!(size_of::<Row>() == 48);
+const _: () = assert!(size_of::<Row>() == 52);
+
+/// The row of the stage before that this one came from, for debug information. A row that replaces others takes the
+/// mark of the one whose result it computes; without a mark, that result is only lost to the debugger.
+///
+/// All marks are equal, so that none can change the code.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark(u32);
+
+impl Mark {
+    pub const NONE: Mark = Mark(u32::MAX);
+
+    #[inline(always)]
+    pub const fn at(index: u32) -> Mark {
+        Mark(index)
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> Option<usize> {
+        (self.0 != Mark::NONE.0).then_some(self.0 as usize)
+    }
+
+    #[inline(always)]
+    pub fn or(self, other: Mark) -> Mark {
+        if self.index().is_some() { self } else { other }
+    }
+}
+
+impl PartialEq for Mark {
+    #[inline(always)]
+    fn eq(&self, _: &Mark) -> bool {
+        true
+    }
+}
+
+impl Eq for Mark {}
 
 macro_rules! setters {
     ($($field:ident: $ty:ty),*) => {$(
@@ -51,6 +87,7 @@ impl Row {
             imm: 0,
             reads: empty,
             writes: empty,
+            mark: Mark::NONE,
         }
     }
 
@@ -83,6 +120,7 @@ impl Row {
     }
 
     setters!(condition: Condition, dst: Reg, a: Reg, b: Reg, rm: Rm, imm: i32, reads: RegSet, writes: RegSet);
+    setters!(mark: Mark);
 
     /// The registers that it names as sources, [`Reg::NONE`] where it has none.
     #[inline(always)]

@@ -258,7 +258,7 @@ impl Select<'_> {
 
     #[inline(always)]
     fn emit(&mut self, row: Row) {
-        self.tables.rows.push(row);
+        self.tables.rows.push(row.mark(Mark::at(self.inst.number())));
     }
 
     #[inline(always)]

@@ -34,9 +34,9 @@ pub fn run(function: &mut MachineFunction, flow: &Flow, liveness: &Liveness) {
             let row = before[end - 1];
             if (matches!(row.op, Op::Copy | Op::Reload) || is_recipe(&row)) && !live.has(row.dst) {
                 end -= 1;
-            } else if let Some((count, row)) = combine(&before[first..end], sequel) {
+            } else if let Some((count, combined)) = combine(&before[first..end], sequel) {
                 end -= count - 1;
-                before[end - 1] = row;
+                before[end - 1] = combined.mark(combined.mark.or(row.mark));
             } else {
                 live = live.without(written_by(&row)) | read_by(&row) | reserved;
                 (end, done) = (end - 1, done - 1);

@@ -62,7 +62,7 @@ impl Renamer {
                     Op::AddImm => Rm::at(row.a).plus(row.imm),
                     _ => Rm::at(row.a).plus(-row.imm),
                 };
-                function.rows.push(Row::new(Op::Lea, row.size).dst(row.dst).rm(address));
+                function.rows.push(Row::new(Op::Lea, row.size).dst(row.dst).rm(address).mark(row.mark));
                 continue;
             }
             let result = row.dst;
@@ -89,7 +89,7 @@ impl Renamer {
         if let Some(source) = row.a.as_virtual()
             && let Some(recipe) = live.recipe(source)
         {
-            return Some(rematerialize(recipe, self.old_classes[source], row.dst));
+            return Some(rematerialize(recipe, self.old_classes[source], row.dst).mark(row.mark));
         }
         Some(row.a(self.name(row.a))).filter(|row| row.a != row.dst)
     }
