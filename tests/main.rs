@@ -8,6 +8,7 @@ mod interpreter;
 mod jit;
 mod objects;
 mod projects;
+mod operations;
 mod reduce;
 mod sandbox;
 mod vectors;
