@@ -13,6 +13,10 @@ pub fn add_all(kernels: &mut Kernels, ty: Ty, formats: &[Ty], widths: &[Ty]) {
     }
     add("select", ty, "%less = fcmp olt $T %a, %b; %r = select $B %less, $T %c, $T %b".into());
     for to in formats.iter().map(|&to| ty.of(to)).filter(|to| to.bits != ty.bits) {
+        // LLVM's runtime library lacks this one.
+        if to == BFLOAT && ty.bits == 80 {
+            continue;
+        }
         let cast = if to.bits < ty.bits { "fptrunc" } else { "fpext" };
         add(cast, to, format!("%r = {cast} $T %a to $R"));
     }
@@ -21,22 +25,22 @@ pub fn add_all(kernels: &mut Kernels, ty: Ty, formats: &[Ty], widths: &[Ty]) {
 }
 
 fn add_conversions(kernels: &mut Kernels, ty: Ty, integer: Ty) {
-    // LLVM has no conversion between `bfloat` and the widest integers, and rounds twice on the way to it.
-    if ty.scalar() == BFLOAT && integer.bits > 24 {
+    // LLVM rounds twice on the way to `bfloat`, and its conversions of more than 128 bits give wrong results.
+    if integer.bits > if ty.scalar() == BFLOAT { 24 } else { 128 } {
         return;
     }
-    let half_range = format!("%top = shl $R {}, {}; %half = uitofp $R %top to $T", integer.all(1), integer.all(integer.bits - 1));
-    for (sign, lower, upper) in [("s", "fneg $T %half", "freeze $T %half"), ("u", "fsub $T %a, %a", "fadd $T %half, %half")] {
+    let half_range =
+        format!("%top = shl $R {}, {}; %half = uitofp $R %top to $T", integer.all(1), integer.all(integer.bits - 1));
+    for (sign, lower, upper) in
+        [("s", "fneg $T %half", "freeze $T %half"), ("u", "fsub $T %a, %a", "fadd $T %half, %half")]
+    {
         kernels.add(&format!("{sign}itofp"), &[integer], ty, &format!("%r = {sign}itofp $T %a to $R"));
         let body = format!(
             "{half_range}; %lower = {lower}; %upper = {upper}; %above = fcmp ogt $T %a, %lower; %below = fcmp olt $T %a, %upper;\
              %inside = and $B %above, %below; %x = select $B %inside, $T %a, $T zeroinitializer; %r = fpto{sign}i $T %x to $R"
         );
         kernels.add(&format!("fpto{sign}i"), &[ty], integer, &body);
-        // LLVM cannot compile wider ones.
-        if integer.bits <= 128 {
-            kernels.add(&format!("fpto{sign}i.sat"), &[ty], integer, &format!("%r = call $R @llvm.fpto{sign}i.sat($T %a)"));
-        }
+        kernels.add(&format!("fpto{sign}i.sat"), &[ty], integer, &format!("%r = call $R @llvm.fpto{sign}i.sat($T %a)"));
     }
 }
 
@@ -71,7 +75,8 @@ fn add_intrinsics(kernels: &mut Kernels, ty: Ty) {
     let small = format!("%bytes = load {0}, ptr %pb; %n = sext {0} %bytes to {exponent}", ty.of(int(8)));
     add("ldexp", ty, &small, &format!("$T %a, {exponent} %n"));
     add("powi", ty, "%byte = load i8, ptr %pb; %n = sext i8 %byte to i32", "$T %a, i32 %n");
-    let finite = "%finite = call $B @llvm.is.fpclass($T %a, i32 504); %x = select $B %finite, $T %a, $T zeroinitializer";
+    let finite =
+        "%finite = call $B @llvm.is.fpclass($T %a, i32 504); %x = select $B %finite, $T %a, $T zeroinitializer";
     if ty.lanes.is_some() {
         let one = format!("%start = sitofp i8 1 to {}", ty.scalar());
         for name in ["fadd", "fmul"] {
@@ -82,14 +87,20 @@ fn add_intrinsics(kernels: &mut Kernels, ty: Ty) {
         }
     } else if ty.bits > 16 {
         for name in ["lrint", "llrint", "lround", "llround"] {
-            add(name, int(64), "%limit = sitofp i32 1000000 to $T; %x = frem $T %a, %limit; %ok = fcmp ord $T %x, %x;\
-                %y = select i1 %ok, $T %x, $T %limit", "$T %y");
+            add(
+                name,
+                int(64),
+                "%limit = sitofp i32 1000000 to $T; %x = frem $T %a, %limit; %ok = fcmp ord $T %x, %x;\
+                %y = select i1 %ok, $T %x, $T %limit",
+                "$T %y",
+            );
         }
     }
     for (name, second) in [("frexp", exponent), ("modf", ty), ("sincos", ty)] {
-        for (index, result) in [ty, second].into_iter().enumerate().filter(|_| ty.bits > 16 && ty.count() <= 2) {
+        for (index, result) in [ty, second].into_iter().enumerate().filter(|_| ty.bits > 16 && ty.count() == 1) {
             let pair = format!("{{$T, {second}}}");
-            let body = format!("{finite}; %pair = call {pair} @llvm.{name}($T %x); %r = extractvalue {pair} %pair, {index}");
+            let body =
+                format!("{finite}; %pair = call {pair} @llvm.{name}($T %x); %r = extractvalue {pair} %pair, {index}");
             kernels.add(&format!("{name} {index}"), &[ty], result, &body);
         }
     }

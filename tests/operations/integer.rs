@@ -19,7 +19,10 @@ pub fn add_all(kernels: &mut Kernels, ty: Ty, widths: &[Ty]) {
         let cases = [0, 1, -1].map(|case| format!("$T {case}, label %{}", if case == 0 { "zero" } else { "one" }));
         let far = if ty.bits > 65 { "$T 18446744073709551616, label %zero" } else { "" };
         let merge = "%r = phi $T [%b, %zero], [%c, %one], [%a, %entry]";
-        let body = format!("switch $T %a, label %end [{} {far}]; zero: br label %end; one: br label %end; end: {merge}", cases.join(" "));
+        let body = format!(
+            "switch $T %a, label %end [{} {far}]; zero: br label %end; one: br label %end; end: {merge}",
+            cases.join(" ")
+        );
         kernels.add("switch", &[ty; 3], ty, &body);
     }
 }
@@ -28,7 +31,11 @@ pub fn add_all(kernels: &mut Kernels, ty: Ty, widths: &[Ty]) {
 fn shift_count(ty: Ty) -> String {
     match ty.bits {
         1 => "%count = xor $T %b, %b".into(),
-        bits => format!("%low = and $T %b, {}; %count = urem $T %low, {}", ty.all(ty.bits.next_power_of_two() - 1), ty.all(bits)),
+        bits => format!(
+            "%low = and $T %b, {}; %count = urem $T %low, {}",
+            ty.all(ty.bits.next_power_of_two() - 1),
+            ty.all(bits)
+        ),
     }
 }
 

@@ -89,16 +89,19 @@ impl Kernels {
         }
         let text = &mut self.functions;
         writeln!(text, "@name{number} = private constant [{} x i8] c\"{name}\\00\"", name.len() + 1).unwrap();
-        writeln!(text, "define internal void @kernel{number}(ptr %pa, ptr %pb, ptr %pc, ptr %pr) #0 {{\nentry:").unwrap();
+        writeln!(text, "define internal void @kernel{number}(ptr %pa, ptr %pb, ptr %pc, ptr %pr) #0 {{\nentry:")
+            .unwrap();
         for (operand, ty) in ["a", "b", "c"].iter().zip(operands) {
             writeln!(text, "%{operand} = load {ty}, ptr %p{operand}").unwrap();
         }
         let types = [("$T", first), ("$B", first.of(int(1))), ("$R", result)];
         let body = types.iter().fold(body.replace(';', "\n"), |body, (key, ty)| body.replace(key, &ty.to_string()));
         writeln!(text, "{body}\nstore {result} %r, ptr %pr\nret void\n}}").unwrap();
-        let describe = |ty: Ty| format!("i32 {}, i32 {}, i32 {}", ty.bits, ty.count(), ty.float.map_or(0, |float| float.1));
+        let describe =
+            |ty: Ty| format!("i32 {}, i32 {}, i32 {}", ty.bits, ty.count(), ty.float.map_or(0, |float| float.1));
         let shapes = [first, operands[1 % operands.len()], operands[2 % operands.len()], result].map(describe);
-        self.rows.push(format!("%row {{ ptr @name{number}, ptr @kernel{number}, [12 x i32] [{}] }}", shapes.join(", ")));
+        self.rows
+            .push(format!("%row {{ ptr @name{number}, ptr @kernel{number}, [12 x i32] [{}] }}", shapes.join(", ")));
     }
 
     fn compare(self, name: &str, features: &str) {
@@ -113,15 +116,27 @@ impl Kernels {
         let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("operations-{name}"));
         fs::create_dir_all(&directory).unwrap();
         for (own, other) in [("ours", "theirs"), ("theirs", "ours")] {
-            fs::write(directory.join(own).with_extension("ll"), text.replace("OWN", own).replace("OTHER", other)).unwrap();
+            fs::write(directory.join(own).with_extension("ll"), text.replace("OWN", own).replace("OTHER", other))
+                .unwrap();
         }
         let run = |command: &mut Command| run_with_input(command.current_dir(&directory), b"");
-        run(Command::new("llc-22").args(["-O0", "--disable-symbolication", "-filetype=obj", "-relocation-model=pic", "theirs.ll", "-o", "theirs.o"]));
+        run(Command::new("llc-22").args([
+            "-O0",
+            "--disable-symbolication",
+            "-filetype=obj",
+            "-relocation-model=pic",
+            "theirs.ll",
+            "-o",
+            "theirs.o",
+        ]));
         for level in ["-O0", "-O2"] {
             run(pilaster(&directory).args(["compile", level, "ours.ll", "-o", "ours.o"]));
             // LLVM's code for `bfloat` needs its own runtime library.
             let libraries = ["-rtlib=compiler-rt", "-lm", "-latomic"];
-            run(Command::new("clang-22").arg(source_path("operations.c")).args(["-O1", "ours.o", "theirs.o"]).args(libraries));
+            run(Command::new("clang-22")
+                .arg(source_path("operations.c"))
+                .args(["-O1", "ours.o", "theirs.o"])
+                .args(libraries));
             let printed = String::from_utf8(run(&mut Command::new(directory.join("a.out")))).unwrap();
             assert!(printed == format!("{} kernels\n", count - 1), "at {level} with `{features}`:\n{printed}");
         }

@@ -78,7 +78,12 @@ pub fn add_lanes(kernels: &mut Kernels, ty: Ty) {
     let variable = format!("%byte = zext i8 %c to i32; %index = urem i32 %byte, {count}");
     for (name, index) in [("first", "0".into()), ("last", (count - 1).to_string()), ("any", "%index".to_string())] {
         let operands = [ty, element, int(8)];
-        kernels.add(&format!("extract {name}"), &operands, element, &format!("{variable}; %r = extractelement $T %a, i32 {index}"));
+        kernels.add(
+            &format!("extract {name}"),
+            &operands,
+            element,
+            &format!("{variable}; %r = extractelement $T %a, i32 {index}"),
+        );
         let body = format!("{variable}; %r = insertelement $T %a, {element} %b, i32 {index}");
         kernels.add(&format!("insert {name}"), &operands, ty, &body);
     }
@@ -95,7 +100,12 @@ pub fn add_lanes(kernels: &mut Kernels, ty: Ty) {
     ];
     for (name, len, source) in patterns {
         let lanes = Vec::from_iter((0..len).map(|lane| format!("i32 {}", source(lane)))).join(", ");
-        kernels.add(name, &[ty; 2], element.times(len), &format!("%r = shufflevector $T %a, $T %b, <{len} x i32> <{lanes}>"));
+        kernels.add(
+            name,
+            &[ty; 2],
+            element.times(len),
+            &format!("%r = shufflevector $T %a, $T %b, <{len} x i32> <{lanes}>"),
+        );
     }
     let carried = "%less = icmp slt $T %a, %b; %both = xor $B %less, %c; %flag = extractelement $B %c, i32 0;\
                    br i1 %flag, label %taken, label %end; taken: br label %end;\

@@ -1,5 +1,7 @@
 // Runs two builds of each kernel on the same operands, and prints the first operands for which they disagree.
 
+#include <setjmp.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -127,8 +129,16 @@ static void check(int index) {
     }
 }
 
+static sigjmp_buf recovery;
+
+static void recover(int number) { siglongjmp(recovery, number); }
+
 int main(void) {
-    int count = 0;
+    volatile int count = 0;
+    signal(SIGSEGV, recover);
+    signal(SIGFPE, recover);
+    signal(SIGILL, recover);
+    if (sigsetjmp(recovery, 1)) printf("%s: crashed\n", ours[count - 1].name);
     while (ours[count].name) check(count++);
     printf("%d kernels\n", count);
 }

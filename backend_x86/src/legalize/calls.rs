@@ -1,7 +1,6 @@
 //! Parameters, calls and returns whose types are illegal.
 
 use super::convention::PartTypes;
-use super::form::Form;
 use super::rebuild::{Rebuild, Values};
 use alloc::string::String;
 use pilaster_ir::*;
@@ -226,11 +225,8 @@ impl Rebuild<'_, '_> {
     }
 
     fn sole_register(&self, ty: Type) -> Option<Type> {
-        match self.machine.form(ty) {
-            Form::Legal => Some(ty),
-            Form::Integer { piece: part, count: 1 } | Form::Registers { register: part, count: 1 } => Some(part),
-            Form::Recast(integers) => self.sole_register(integers),
-            _ => None,
-        }
+        let mut types = PartTypes::new();
+        self.machine.passed_types(ty, &mut types);
+        (types.len() == 1 && !self.is_mask(ty) && !self.types.is_aggregate(ty)).then(|| types[0])
     }
 }

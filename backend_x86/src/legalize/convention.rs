@@ -3,7 +3,7 @@
 //! The psABI is the front end's business: it has already turned C's structs into scalars, small tuples and `byval`.
 
 use super::form::{Form, piece_for};
-use super::machine::{Machine, is_lane};
+use super::machine::Machine;
 use super::rebuild::{Rebuild, Values};
 use crate::Features;
 use pilaster_ir::*;
@@ -15,6 +15,8 @@ pub type PartTypes = SmallVec<[Type; 4]>;
 enum Passing {
     /// As the parts of its form.
     Parts(Form),
+    /// As the registers of this vector, which is the value itself or its one part.
+    Packed(Type),
     /// As one vector with wider lanes.
     Promoted(Type),
     /// As one scalar per lane.
@@ -25,9 +27,17 @@ impl Machine<'_> {
     fn passing(self, ty: Type) -> Passing {
         let (types, form) = (&self.module.types, self.form(ty));
         let Some((element, count @ 2..)) = types.as_vector(ty) else { return Passing::Parts(form) };
-        if matches!(form, Form::Legal | Form::Recast(_)) || is_lane(element) {
-            let is_whole = count.is_power_of_two() || types.bits(ty) <= self.register_bits();
-            return if is_whole { Passing::Parts(form) } else { Passing::Lanes(element, count) };
+        let is_whole = match (element, count) {
+            // LLVM has a type of its own for each of these, and does not widen it to a register.
+            (Type::I8, 3 | 5..=7) | (Type::I16, 3) => false,
+            _ => count.is_power_of_two() || types.bits(ty) <= self.register_bits(),
+        };
+        match form {
+            Form::Legal => return Passing::Parts(form),
+            Form::Registers { .. } | Form::Recast(_) if !is_whole => return Passing::Lanes(element, count),
+            Form::Registers { .. } => return Passing::Packed(ty),
+            Form::Recast(integers) => return Passing::Packed(integers),
+            _ => {}
         }
         let narrowest = element.int_bits().map_or(u32::MAX, |bits| piece_for(bits).int_bits().unwrap_or(64).max(bits));
         let wider = [8, 16, 32, 64].into_iter().filter(|&bits| bits >= narrowest);
@@ -43,6 +53,10 @@ impl Machine<'_> {
                 (0..form.part_count())
                     .for_each(|at| self.passed_types(form.part_type(&self.module.types, ty, at), out));
             }
+            Passing::Packed(packed) => {
+                let form = self.form(packed);
+                out.extend((0..form.part_count()).map(|at| form.part_type(&self.module.types, packed, at)));
+            }
             Passing::Promoted(promoted) => out.push(promoted),
             Passing::Lanes(element, count) => (0..count).for_each(|_| self.passed_types(element, out)),
         }
@@ -57,7 +71,8 @@ impl Machine<'_> {
                 Type::FLOAT | Type::DOUBLE if vectors >= 2 => (&mut x87, 2, Type::X86_FP80),
                 Type::X86_FP80 => (&mut x87, 2, part),
                 Type::FLOAT | Type::DOUBLE | Type::FP128 => (&mut vectors, 2, part),
-                _ if part.is_float() || self.is_vector(part) => (&mut vectors, 4, part),
+                Type::HALF | Type::BFLOAT => (&mut vectors, 3, part),
+                _ if self.is_vector(part) => (&mut vectors, 4, part),
                 _ => (&mut integers, 3, part),
             };
             *used += 1;
@@ -116,6 +131,10 @@ impl Rebuild<'_, '_> {
         let parts = match self.machine.passing(self.ty(value)) {
             Passing::Parts(Form::Legal) => return out.push(value),
             Passing::Parts(_) => self.parts(value),
+            Passing::Packed(packed) => {
+                let packed = self.reinterpret(value, packed);
+                self.parts(packed)
+            }
             Passing::Promoted(promoted) => return out.push(self.cast(Opcode::SExt, value, promoted)),
             Passing::Lanes(..) => self.lanes(value),
         };
@@ -127,6 +146,11 @@ impl Rebuild<'_, '_> {
         let mut next = || *parts.split_off_first().expect("there are as many parts as passed types");
         match self.machine.passing(ty) {
             Passing::Parts(Form::Legal) => next(),
+            Passing::Packed(packed) => {
+                let registers: Values = (0..self.machine.form(packed).part_count()).map(|_| next()).collect();
+                let packed = self.join(packed, &registers);
+                self.reinterpret(packed, ty)
+            }
             Passing::Promoted(_) => self.cast(Opcode::Trunc, next(), ty),
             Passing::Parts(form) => {
                 let indices = 0..form.part_count();

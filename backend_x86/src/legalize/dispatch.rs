@@ -86,8 +86,8 @@ impl Rebuild<'_, '_> {
 
     fn replace_field(&mut self, aggregate: Value, path: &[u32], element: Value) -> Value {
         let Some((&index, rest)) = path.split_first() else { return self.canonical(element) };
-        let mut fields = self.parts(aggregate);
-        fields[index as usize] = self.replace_field(fields[index as usize], rest, element);
-        self.join(self.ty(aggregate), &fields)
+        let field = self.part(aggregate, index);
+        let field = self.replace_field(field, rest, element);
+        self.with_part(aggregate, index, field)
     }
 }

@@ -23,16 +23,6 @@ impl Rebuild<'_, '_> {
                 operands[2] = self.resize(Opcode::ZExt, operands[2], Type::I64);
                 return self.emit(operation, &operands, &[]);
             }
-            LoadRelative => {
-                let entry = self.element_address(Type::I8, arguments[0], arguments[1]);
-                let distance = self.load(Type::I32, entry, Align::at_least(4));
-                self.element_address(Type::I8, arguments[0], distance)
-            }
-            PtrMask => {
-                let address = self.cast(Opcode::PtrToInt, arguments[0], self.ty(arguments[1]));
-                let masked = self.and(address, arguments[1]);
-                self.cast(Opcode::IntToPtr, masked, ty)
-            }
             _ if (MaskedLoad..=MaskedCompressStore).contains(&intrinsic) => {
                 return self.lower_masked(intrinsic, operation, operands);
             }

@@ -28,7 +28,7 @@ pub fn is_conditional(intrinsic: Intrinsic) -> bool {
     use Intrinsic::*;
     (Abs..=MaskedCompressStore).contains(&intrinsic)
         || (StrictFAdd..=StrictMaximum).contains(&intrinsic)
-        || matches!(intrinsic, LoadRelative | PtrMask | VectorSigns)
+        || matches!(intrinsic, PtrMask | VectorSigns)
 }
 
 impl<'m> Machine<'m> {
@@ -147,6 +147,7 @@ impl<'m> Machine<'m> {
         match intrinsic {
             Bswap | Abs | SMax | SMin | UMax | UMin => ty != Type::I1,
             SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow => ty != Type::I1,
+            PtrMask => true,
             Ctlz | Cttz => is_word,
             Ctpop => is_word && self.has(Features::POPCNT),
             Fshl | Fshr => is_word || ty != Type::I1 && operands[0] == operands[1],

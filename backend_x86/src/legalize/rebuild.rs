@@ -16,6 +16,12 @@ pub type Values = SmallVec<[Value; 4]>;
 /// The alignment of the scratch slot, which needs no realigned frame.
 pub const SCRATCH_ALIGN: Align = Align::at_least(16);
 
+/// The most parts that all values of one function may have together. It bounds the memory for chains of insertions into
+/// long lists that are nested or used again, where each insertion copies the list.
+const MAX_TOTAL_PARTS: usize = 1 << 26;
+/// Lists up to this long are copied without asking whether they are still needed.
+const SHORT_LIST: usize = 16;
+
 entity!(PartList);
 
 /// What outlives one rebuild only to keep its allocations.
@@ -25,6 +31,8 @@ pub struct Tables {
     lists: Column<PartList, Range<usize>>,
     parts: Vec<Value>,
     forwarding: Forwarding,
+    /// How often each old value is used. Empty until that is asked.
+    uses: Column<Value, u32>,
 }
 
 pub struct Rebuild<'m, 'w> {
@@ -38,6 +46,8 @@ pub struct Rebuild<'m, 'w> {
     tables: &'w mut Tables,
     /// The scratch slot, and the most bytes of it that have been asked for.
     scratch: Option<(Value, u64)>,
+    /// The old row that is being lowered.
+    row: Inst,
     /// The first refusal. Lowerings go on with poison, so that none of them has to pass errors up.
     failure: Option<Error>,
 }
@@ -55,8 +65,20 @@ impl<'m, 'w> Rebuild<'m, 'w> {
         tables.lists.clear();
         tables.parts.clear();
         tables.forwarding.clear();
+        tables.uses.clear();
         let (types, out) = (&machine.module.types, Builder::new(machine.module, new, old.entry()));
-        Self { machine, types, global, out, result_address: None, old, tables, scratch: None, failure: None }
+        Self {
+            machine,
+            types,
+            global,
+            out,
+            result_address: None,
+            old,
+            tables,
+            scratch: None,
+            row: Inst::at(0),
+            failure: None,
+        }
     }
 
     /// Returns the attributes that go with the new parameters.
@@ -74,6 +96,9 @@ impl<'m, 'w> Rebuild<'m, 'w> {
         for &inst in &survey.rows {
             self.copy_rows(Run::new(next, inst.index()));
             self.lower_row(inst);
+            if self.tables.parts.len() > MAX_TOTAL_PARTS {
+                self.refuse(Type::I1, error!("the function's values have more than {MAX_TOTAL_PARTS} parts in all"));
+            }
             self.failure.take().map_or(Ok(()), |error| Err(error.at_inst(inst)))?;
             next = inst.index() + 1;
         }
@@ -125,6 +150,7 @@ impl<'m, 'w> Rebuild<'m, 'w> {
     fn lower_row(&mut self, inst: Inst) {
         let old = self.old;
         self.follow(inst);
+        self.row = inst;
         let operands: Values = old.operands(inst).iter().map(|&operand| self.resolve(operand)).collect();
         let result = match old.view(inst) {
             View::Alloca { allocation, count } if old.block_of(inst) == old.entry() && old.as_int(count).is_some() => {
@@ -307,6 +333,34 @@ impl Rebuild<'_, '_> {
         let value = self.function_mut().add_value(ty);
         self.set_parts(value, parts);
         value
+    }
+
+    /// `whole` with part `index` replaced.
+    pub fn with_part(&mut self, whole: Value, index: u32, part: Value) -> Value {
+        let range = self.part_range(whole);
+        if range.len() > SHORT_LIST && self.is_consumed(whole) {
+            self.tables.parts[range.start + index as usize] = part;
+            return whole;
+        }
+        let mut parts = self.parts(whole);
+        parts[index as usize] = part;
+        self.join(self.ty(whole), &parts)
+    }
+
+    /// Whether `whole` came from the insertion before this one, which is its only use. Reusing such a list keeps a
+    /// chain of insertions linear.
+    fn is_consumed(&mut self, whole: Value) -> bool {
+        let (old, uses) = (self.old, &mut self.tables.uses);
+        let is_insertion = |inst| matches!(old.opcode(inst), Opcode::InsertValue | Opcode::InsertElement);
+        let Some(&operand) = old.operands(self.row).first().filter(|_| is_insertion(self.row)) else { return false };
+        if uses.is_empty() {
+            uses.reset(old.value_count(), 0);
+            old.operand_pool().iter().for_each(|&value| uses[value] += 1);
+        }
+        uses[operand] == 1
+            && old.defining_inst(operand).is_some_and(is_insertion)
+            && operand != whole
+            && self.resolve(operand) == whole
     }
 
     /// Like [`Rebuild::join`] for an aggregate, whose masks must not depend on their producers.

@@ -177,35 +177,39 @@ impl Rebuild<'_, '_> {
     }
 
     pub fn lower_insert(&mut self, vector: Value, element: Value, index: Value) -> Value {
-        let (ty, mut parts) = (self.ty(vector), self.parts(vector));
-        match (self.machine.form(ty), self.known_lane(ty, index)) {
+        let ty = self.ty(vector);
+        let parts: Values = match (self.machine.form(ty), self.known_lane(ty, index)) {
             (Form::Mask(_) | Form::Recast(_), _) => {
-                let lane = self.encode_lane(element, self.ty(parts[0]));
-                parts[0] =
-                    self.compute(Operation::new(Opcode::InsertElement, self.ty(parts[0])), &[parts[0], lane, index]);
+                let integers = self.part(vector, 0);
+                let lane = self.encode_lane(element, self.ty(integers));
+                let insertion = Operation::new(Opcode::InsertElement, self.ty(integers));
+                Values::from_elem(self.compute(insertion, &[integers, lane, index]), 1)
             }
-            (Form::Lanes { .. }, Some(lane)) => parts[lane as usize] = element,
+            (Form::Lanes { .. }, Some(lane)) => return self.with_part(vector, lane, element),
             (Form::Lanes { .. }, None) => {
-                for (at, part) in (0..).zip(&mut parts) {
+                let lanes = self.parts(vector);
+                let choose = |(at, lane)| {
                     let is_named = self.names_lane(index, at);
-                    *part = self.select(is_named, element, *part);
-                }
+                    self.select(is_named, element, lane)
+                };
+                (0..).zip(lanes).map(choose).collect()
             }
             (Form::Registers { register, .. }, Some(lane)) => {
                 let per_register = self.lane_count(register);
-                let part = &mut parts[(lane / per_register) as usize];
-                *part = self.insert_lane(*part, element, lane % per_register);
+                let register = self.part(vector, lane / per_register);
+                let register = self.insert_lane(register, element, lane % per_register);
+                return self.with_part(vector, lane / per_register, register);
             }
-            _ => {
-                let (slot, address) = self.spill_at(vector, index);
+            (form, _) => {
+                let (register, (slot, address)) = (self.register_type(ty), self.spill_at(vector, index));
                 self.store(element, address, Align::ONE);
-                for (at, part) in (0..).zip(&mut parts) {
-                    let register = self.ty(*part);
-                    let address = self.offset(slot, at * self.types.size(register) as i64);
-                    *part = self.load(register, address, SCRATCH_ALIGN);
-                }
+                let reload = |at| {
+                    let address = self.offset(slot, i64::from(at) * self.types.size(register) as i64);
+                    self.load(register, address, SCRATCH_ALIGN)
+                };
+                (0..form.part_count()).map(reload).collect()
             }
-        }
+        };
         self.join(ty, &parts)
     }
 }
