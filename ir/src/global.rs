@@ -98,6 +98,8 @@ pub struct GlobalData {
     /// For a function definition, see [`crate::Function::own_attachments`] instead.
     pub attachments: Attachments,
     pub rare: Option<Box<RareProperties>>,
+    /// Whether only the row is left; see [`GlobalData::erase`].
+    pub is_erased: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -145,7 +147,16 @@ impl GlobalData {
             comdat: None,
             attachments: Attachments::EMPTY,
             rare: None,
+            is_erased: false,
         }
+    }
+
+    /// Takes the global out of its module. Constants hold its number, so the row stays, as a nameless weak
+    /// declaration that is not printed. Only metadata and debug records may still refer to it.
+    pub fn erase(&mut self) {
+        let kind = GlobalKind::Variable { initializer: None, constant: false, externally_initialized: false };
+        let (linkage, pointer_type) = (Linkage::ExternWeak, self.pointer_type);
+        *self = Self { linkage, pointer_type, is_erased: true, ..Self::new(Name::default(), Type::I8, kind) };
     }
 
     pub fn is_function(&self) -> bool {

@@ -133,6 +133,18 @@ impl Module {
         self.attributes.of_function(self.globals[global].attributes())
     }
 
+    /// Whether the definition of `global` is needed even if nothing refers to it.
+    pub fn is_root(&self, global: Global) -> bool {
+        let data = &self.globals[global];
+        match data.section.map(|section| self.text(section)) {
+            _ if data.is_declaration() => false,
+            Some(b"llvm.metadata") => matches!(self.name(data.name), b"llvm.used" | b"llvm.compiler.used"),
+            // A program can find it by its section's bounds.
+            Some(_) if data.linkage.is_local() && data.comdat.is_none() && !data.is_function() => true,
+            _ => !data.linkage.is_discardable(),
+        }
+    }
+
     /// Makes what has been interned so far compact and quicker to read. Call it between phases.
     pub fn settle(&mut self) {
         self.types.settle();

@@ -29,3 +29,16 @@ pub fn map<T: Send, S, R: Send>(
     let mut state = state();
     items.into_iter().map(|item| work(&mut state, item)).collect()
 }
+
+/// Runs `work`, and gives it a way to start a further run on another thread. Returns when all runs have ended.
+/// With one thread, it must not ask for any.
+pub fn crew(work: &(dyn Fn(&dyn Fn()) + Sync)) {
+    #[cfg(feature = "threads")]
+    if threads() > 1 {
+        fn run<'s>(scope: &rayon::Scope<'s>, work: &'s (dyn Fn(&dyn Fn()) + Sync)) {
+            work(&|| scope.spawn(move |scope| run(scope, work)));
+        }
+        return rayon::in_place_scope(|scope| run(scope, work));
+    }
+    work(&|| unreachable!("there is no other thread"));
+}

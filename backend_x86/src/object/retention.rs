@@ -55,13 +55,7 @@ impl Retention {
 
     /// The globals that are needed even if nothing refers to them.
     pub fn roots(module: &Module) -> Vec<Global> {
-        let is_root = |data: &GlobalData| match data.section.map(|section| module.text(section)) {
-            Some(b"llvm.metadata") => matches!(module.name(data.name), b"llvm.used" | b"llvm.compiler.used"),
-            // A program can find it by its section's bounds.
-            Some(_) if data.linkage.is_local() && data.comdat.is_none() && !data.is_function() => true,
-            _ => !data.linkage.is_discardable(),
-        };
-        module.globals.entries().filter(|(_, data)| Self::is_defined(data) && is_root(data)).map(|row| row.0).collect()
+        module.globals.keys().filter(|&global| module.is_root(global)).collect()
     }
 
     /// A global that is needed whenever `global` is. Following this leads to all such, and may lead back.

@@ -292,6 +292,17 @@ impl Function {
         self.flags[inst] = flags;
     }
 
+    /// The flags column, for a sweep that reads the other columns meanwhile. The rows' flags must not be asked for
+    /// until [`Function::put_flags`] has returned it.
+    pub fn take_flags(&mut self) -> Column<Inst, Flags> {
+        core::mem::take(&mut self.flags)
+    }
+
+    pub fn put_flags(&mut self, flags: Column<Inst, Flags>) {
+        assert!(flags.len() == self.inst_count(), "each row needs its flags");
+        self.flags = flags;
+    }
+
     /// Changes the detail of a row whose opcode has one.
     pub fn set_detail(&mut self, inst: Inst, detail: impl Into<Detail>) {
         debug_assert!(implied_target_count(self.opcode[inst], 0).is_none());

@@ -29,6 +29,7 @@ impl Writer<'_> {
             ConstantKind::Zero => self.text(if types.is_pointer(ty) { "null" } else { "zeroinitializer" }),
             ConstantKind::Undef => self.text("undef"),
             ConstantKind::Poison => self.text("poison"),
+            ConstantKind::Global(global) if self.module.globals[global].is_erased => self.text("poison"),
             ConstantKind::Global(global) => self.global_name(global),
             ConstantKind::Intrinsic(intrinsic) => self.uncalled(Callee::Intrinsic(intrinsic)),
             ConstantKind::Symbol(name) => self.uncalled(Callee::Symbol(name)),

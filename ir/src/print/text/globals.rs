@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 
 /// Variables, aliases, ifuncs and then functions, as LLVM prints them.
 pub fn printing_order(module: &Module) -> Vec<Global> {
-    let mut order = Vec::from_iter(module.globals.keys());
+    let mut order = Vec::from_iter(module.globals.keys().filter(|&global| !module.globals[global].is_erased));
     order.sort_by_key(|&global| match module.globals[global].kind {
         GlobalKind::Variable { .. } => 0,
         GlobalKind::Alias { .. } => 1,
