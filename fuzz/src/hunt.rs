@@ -30,7 +30,14 @@ pub struct Report {
     pub agreed: u64,
     /// Programs with no right output: they run for too long, say, or gcc and clang disagree on them.
     pub skipped: u64,
+    /// Programs on which LLVM differs from both the interpreter and -O0, which share no evaluation or lowering.
+    pub llvm_alone: u64,
     pub findings: u64,
+}
+
+enum Excuse {
+    NoRightOutput,
+    LlvmAlone,
 }
 
 impl Generator {
@@ -65,7 +72,7 @@ pub fn hunt(
 ) -> io::Result<Report> {
     fs::create_dir_all(keep)?;
     let keep = &keep.canonicalize()?;
-    let mut hunt = Hunt { compiler, generator, keep, found, report: Report::default(), is_over: false };
+    let mut hunt = Hunt { compiler, generator, ways, keep, found, report: Report::default(), is_over: false };
     for start in seeds.clone().step_by(generator.batch_size() as usize) {
         hunt.try_seeds(start..seeds.end.min(start.saturating_add(generator.batch_size())), ways)?;
         if hunt.is_over {
@@ -78,6 +85,7 @@ pub fn hunt(
 struct Hunt<'a> {
     compiler: &'a Compiler,
     generator: Generator,
+    ways: &'a [Way],
     keep: &'a Path,
     found: &'a mut dyn FnMut(Finding) -> ControlFlow<()>,
     report: Report,
@@ -92,7 +100,7 @@ impl Hunt<'_> {
         let prefix = format!("{:?}-{}-", self.generator, seeds.start).to_lowercase();
         let scratch = tempfile::Builder::new().prefix(&prefix).tempdir_in(self.keep)?;
         let count = seeds.end - seeds.start;
-        let (suspects, description, is_fault) =
+        let (suspects, description, excuse) =
             match self.generator.check(self.compiler, scratch.path(), seeds.clone(), ways)? {
                 Verdict::Agree => {
                     self.report.agreed += count;
@@ -101,11 +109,13 @@ impl Hunt<'_> {
                 Verdict::Unusable(reason) => {
                     // Only these two excuse a program. Anything else is a fault of the interpreter or the generator.
                     let is_excused = reason.contains("too many steps") || self.generator == Generator::Abi;
-                    (ways.to_vec(), format!("the reference {reason}"), !is_excused)
+                    (ways.to_vec(), format!("the reference {reason}"), is_excused.then_some(Excuse::NoRightOutput))
                 }
                 Verdict::Differ(differences) => {
                     let lines = Vec::from_iter(differences.iter().map(|(way, how)| format!("{way} {how}")));
-                    (differences.iter().map(|(way, _)| *way).collect(), lines.join("\n"), true)
+                    let suspects = Vec::from_iter(differences.iter().map(|&(way, _)| way));
+                    let is_outvoted = suspects == [Way::Llvm] && self.ways.contains(&Way::O0);
+                    (suspects, lines.join("\n"), is_outvoted.then_some(Excuse::LlvmAlone))
                 }
             };
         if count > 1 {
@@ -113,15 +123,17 @@ impl Hunt<'_> {
             self.try_seeds(seeds.start..middle, &suspects)?;
             self.try_seeds(middle..seeds.end, &suspects)?;
             // Otherwise the fault shows only when the programs are together.
-            if self.report.findings > before || !is_fault {
+            if self.report.findings > before || excuse.is_some() {
                 return Ok(());
             }
         }
-        if is_fault {
-            self.report.findings += 1;
-            self.is_over = (self.found)(Finding { directory: scratch.keep(), description }).is_break();
-        } else {
-            self.report.skipped += 1;
+        match excuse {
+            Some(Excuse::NoRightOutput) => self.report.skipped += 1,
+            Some(Excuse::LlvmAlone) => self.report.llvm_alone += 1,
+            None => {
+                self.report.findings += 1;
+                self.is_over = (self.found)(Finding { directory: scratch.keep(), description }).is_break();
+            }
         }
         Ok(())
     }

@@ -78,9 +78,9 @@ fn run(Arguments { command, pilaster, ways }: Arguments) -> io::Result<bool> {
                 if max_findings == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
             let seeds = u64::from(seed)..u64::from(seed) + u64::from(count);
-            let Report { agreed, skipped, findings } =
+            let Report { agreed, skipped, llvm_alone, findings } =
                 pilaster_fuzz::hunt(&compiler, generator, seeds, &ways, &keep, &mut found)?;
-            println!("{agreed} agreed, {skipped} skipped, {findings} went wrong");
+            println!("{agreed} agreed, {skipped} skipped, {llvm_alone} differed only with LLVM, {findings} went wrong");
             Ok(findings == 0)
         }
         Command::Check { module } => {

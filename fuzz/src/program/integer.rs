@@ -220,7 +220,9 @@ fn intrinsic(body: &mut Body<'_, '_>) {
             body.intrinsic(result, name, &[result, ty], &[&left, &right])
         }
         _ => {
-            let (name, amount) = (body.one_of(&["fshl", "fshr"]), body.operand(ty));
+            // LLVM cannot take a variable amount modulo a width this large.
+            let amount = if width > 128 { body.constant(ty) } else { body.operand(ty) };
+            let name = body.one_of(&["fshl", "fshr"]);
             let low = if body.one_in(2) { &left } else { &right };
             body.apply(name, &[&left, low, &amount])
         }
