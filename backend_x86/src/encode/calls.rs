@@ -27,12 +27,14 @@ impl Encoder {
         if self.frame.uses_upper_halves && !function.frame.preserved.intersects(RegSet::VECTOR) {
             self.clear_upper_halves(row);
         }
-        let has_frame = self.frame.pushed_depth + self.frame.reserved > 8;
+        let has_frame = self.framed && self.frame.pushed_depth + self.frame.reserved > 8;
         let code_follows = has_frame && !function.rows.last().is_some_and(|last| core::ptr::eq(last, row));
         if code_follows {
             self.rule(Rule::Remember);
         }
-        self.epilogue(function);
+        if self.framed {
+            self.epilogue(function);
+        }
         match function.frame.return_thunk {
             _ if row.op == Op::TailCall => self.code.transfer(JUMP, Op::JumpIndirect, row.rm),
             Some(thunk) => self.code.direct(JUMP, thunk, 0),

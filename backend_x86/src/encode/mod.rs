@@ -30,6 +30,8 @@ pub struct Encoder {
     frame: Frame,
     unwind: Unwind,
     call_sites: CallSites,
+    /// Whether the frame exists at the current row.
+    framed: bool,
 }
 
 impl Encoder {
@@ -38,7 +40,7 @@ impl Encoder {
         self.unwind.start(function.frame.unwind_table || !function.exceptions.pads.is_empty());
         self.call_sites.start(!function.exceptions.pads.is_empty());
         self.frame.lay_out(function, &mut self.code.anchors)?;
-        self.prologue(function);
+        self.start(function);
         for row in &function.rows {
             self.row(function, row)?;
         }
@@ -60,7 +62,8 @@ impl Encoder {
             Op::Reload => code.put_as(Op::Mov, row),
             Op::Constant => code.constant(row.dst, row.constant_value()),
             Op::Zero => code.zero(row.dst),
-            Op::Label => code.label(row.block(), &function.blocks[row.block()]),
+            Op::Label => self.label(function, row.block()),
+            Op::Enter => self.enter(function),
             Op::Jump => code.jump(row.condition, row.block()),
             Op::Undefined | Op::Keep | Op::Edges => {}
             Op::Unwind => self.call_sites.unwinds_to(row.block()),

@@ -2,7 +2,7 @@
 
 use super::Encoder;
 use super::unwind::Rule;
-use crate::machine::{MachineFunction, Op, Reg, Rm, Row, Size};
+use crate::machine::{Block, MachineFunction, Op, Reg, Rm, Row, Size};
 
 /// Up to this many pages of a frame are touched without a loop.
 const MAX_UNROLLED_PROBES: i32 = 3;
@@ -10,10 +10,31 @@ const MAX_UNROLLED_PROBES: i32 = 3;
 const PAGE_SIZE: u32 = 4096;
 
 impl Encoder {
-    pub(super) fn prologue(&mut self, function: &MachineFunction) {
+    pub(super) fn start(&mut self, function: &MachineFunction) {
         if function.frame.branch_target {
             self.code.put(&Row::of(Op::Endbr64));
         }
+        self.framed = !function.frame.deferred;
+        if self.framed {
+            self.prologue(function);
+        }
+    }
+
+    pub(super) fn enter(&mut self, function: &MachineFunction) {
+        self.rule(Rule::Remember);
+        self.framed = true;
+        self.prologue(function);
+    }
+
+    #[inline]
+    pub(super) fn label(&mut self, function: &MachineFunction, block: Block) {
+        self.code.label(block, &function.blocks[block]);
+        if function.blocks[block].frameless && core::mem::take(&mut self.framed) {
+            self.rule(Rule::Restore);
+        }
+    }
+
+    fn prologue(&mut self, function: &MachineFunction) {
         let mut depth = 8;
         if self.frame.has_pointer {
             depth += 8;

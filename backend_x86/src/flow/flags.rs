@@ -17,7 +17,7 @@ pub fn replaces(row: &Row) -> bool {
     match row.op {
         Add | AddTo | AddImm | Or | OrTo | OrImm | And | AndTo | AndImm | Sub | SubTo | SubImm | Xor | XorTo
         | XorImm | Cmp | CmpTo | CmpImm | Test | TestImm | Neg | Imul | ImulImm | MulWide | ImulWide | Div | Idiv
-        | Bsf | Bsr | Tzcnt | Lzcnt | Popcnt | Ucomiss | Ucomisd | Call => true,
+        | Bsf | Bsr | Tzcnt | Lzcnt | Popcnt | Ucomiss | Ucomisd | Call | Enter => true,
         ShlImm | ShrImm | SarImm => row.imm & 31 != 0,
         _ => false,
     }

@@ -49,6 +49,8 @@ pub struct BlockData {
     pub align: Align,
     /// How often it is expected to run for each call of the function. Only set when optimizing.
     pub frequency: f32,
+    /// It runs before an [`Op::Enter`] row has made the frame.
+    pub frameless: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -99,6 +101,8 @@ pub struct FrameNeeds {
     pub probe_interval: Option<u32>,
     /// There is neither prologue nor epilogue.
     pub naked: bool,
+    /// The prologue stands at each [`Op::Enter`] row, and not at the start.
+    pub deferred: bool,
     pub unwind_table: bool,
     /// The function starts with `endbr64`.
     pub branch_target: bool,

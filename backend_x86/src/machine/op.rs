@@ -166,6 +166,8 @@ ops! {
     Call [0] PSEUDO;
     /// Leaves the frame, then jumps as `Call` would call. An indirect callee is in a physical register.
     TailCall [0] PSEUDO | ENDS;
+    /// Makes the frame, in a function that puts that off.
+    Enter [0] PSEUDO;
     Return [0] PSEUDO | ENDS;
     /// Puts the address of the thread-local variable in `rm` in `rax`, by the general-dynamic call.
     ThreadAddress [0] PSEUDO;

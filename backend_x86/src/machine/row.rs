@@ -102,6 +102,16 @@ impl Row {
         Row::new(Op::Copy, size).dst(dst).a(source)
     }
 
+    #[inline(always)]
+    pub fn label(block: Block) -> Row {
+        Row::of(Op::Label).rm(block)
+    }
+
+    #[inline(always)]
+    pub fn jump(block: Block) -> Row {
+        Row::of(Op::Jump).rm(block)
+    }
+
     /// Sets a general register to a constant, without changing flags.
     #[inline]
     pub fn constant(dst: Reg, value: i64) -> Row {

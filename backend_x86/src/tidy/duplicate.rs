@@ -51,7 +51,7 @@ fn copy_tail(function: &mut MachineFunction, tail: &[Row], frequency: f32) -> bo
         let next = tail.get(index + 1);
         match row.op {
             Op::Label | Op::Undefined => continue,
-            Op::Call | Op::Bytes | Op::ThreadAddress | Op::ThreadBlock => return false,
+            Op::Enter | Op::Call | Op::Bytes | Op::ThreadAddress | Op::ThreadBlock => return false,
             _ => count += 1,
         }
         let is_dispatch =

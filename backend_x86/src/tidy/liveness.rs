@@ -55,6 +55,10 @@ impl Liveness {
         }
     }
 
+    pub fn before(&self, node: Node) -> RegSet {
+        self.nodes[node].live_in
+    }
+
     #[inline]
     pub fn after(&self, node: Node) -> RegSet {
         self.nodes[node].live_out

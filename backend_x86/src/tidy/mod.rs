@@ -5,6 +5,7 @@ mod jumps;
 mod liveness;
 mod peephole;
 mod reuse;
+mod wrap;
 
 use crate::flow::Flow;
 use crate::machine::{Goal, MachineFunction, Row};
@@ -17,6 +18,7 @@ pub struct Tidier {
     liveness: liveness::Liveness,
     jumps: jumps::Jumps,
     duplicator: duplicate::Duplicator,
+    wrapper: wrap::Wrapper,
     spare_rows: Vec<Row>,
 }
 
@@ -27,8 +29,14 @@ impl Tidier {
         }
         self.jumps.simplify(function);
         reuse::run(function);
-        self.flow.compute_edges(function);
+        self.flow.compute(function);
         self.liveness.compute(function, &self.flow);
+        if function.goal == Goal::Speed && self.wrapper.run(function, &mut self.spare_rows, &self.flow, &self.liveness)
+        {
+            self.jumps.simplify(function);
+            self.flow.compute_edges(function);
+            self.liveness.compute(function, &self.flow);
+        }
         peephole::run(function, &self.flow, &self.liveness);
         self.duplicator.run(function, &mut self.spare_rows);
         self.jumps.simplify(function);

@@ -28,14 +28,6 @@ pub struct Rewriter {
     sequencer: Sequencer,
 }
 
-fn label(block: Block) -> Row {
-    Row::of(Op::Label).rm(block)
-}
-
-fn jump(block: Block) -> Row {
-    Row::of(Op::Jump).rm(block)
-}
-
 impl Rewriter {
     pub(super) fn run(
         &mut self,
@@ -82,9 +74,9 @@ impl Rewriter {
                 Op::Copy if row.dst == row.a => {}
                 Op::Jump => function.rows.push(row.rm(behind(row.block()))),
                 Op::Label if let Some((inner, range)) = &self.detours[row.block()] => {
-                    function.rows.extend([jump(*inner), *row]);
+                    function.rows.extend([Row::jump(*inner), *row]);
                     emit(function, &moves[range.clone()]);
-                    function.rows.push(label(*inner));
+                    function.rows.push(Row::label(*inner));
                 }
                 _ => function.rows.push(*row),
             }
@@ -93,9 +85,9 @@ impl Rewriter {
             function.rows.push(Row::of(Op::Ud2));
         }
         for (bridge, range, target) in &self.bridges {
-            function.rows.push(label(*bridge));
+            function.rows.push(Row::label(*bridge));
             emit(function, &moves[range.clone()]);
-            function.rows.push(jump(behind(*target)));
+            function.rows.push(Row::jump(behind(*target)));
         }
         self.replacements.sort_unstable();
         for (table, data) in function.tables.entries().filter(|(_, data)| data.data_offset.is_some()) {
