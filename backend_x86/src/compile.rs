@@ -8,6 +8,7 @@ use crate::machine::MachineFunction;
 use crate::object::Piece;
 use crate::policy::Policy;
 use crate::select::Selector;
+use crate::tidy::Tidier;
 use pilaster_ir::{AttributeSet, Column, Function, Global, Result, ensure};
 
 /// One worker's scratch space. It serves one [`Target`].
@@ -18,6 +19,7 @@ pub struct FunctionCompiler {
     selector: Selector,
     machine: MachineFunction,
     allocator: Allocator,
+    tidier: Tidier,
     encoder: Encoder,
 }
 
@@ -38,8 +40,11 @@ impl FunctionCompiler {
             if core::ptr::eq(legal.function, function) { error } else { pilaster_ir::error!("{error}") }
         })?;
         finished("select");
+        self.allocator.checked = target.checks_allocation;
         self.allocator.run(&mut self.machine)?;
         finished("allocate");
+        self.tidier.run(&mut self.machine);
+        finished("tidy");
         let piece = self.encoder.run(&self.machine)?;
         finished("encode");
         Ok(piece)

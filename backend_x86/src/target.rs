@@ -31,6 +31,8 @@ pub struct Target<'m> {
     pub module: &'m Module,
     pub goal: Goal,
     pub relocation: RelocationModel,
+    /// Whether each register allocation is proved right, which is slow.
+    pub checks_allocation: bool,
     /// Calls that the compiler adds go through the global offset table.
     pub(crate) library_calls_use_got: bool,
     /// Indirect branches must land on `endbr64`.
@@ -59,6 +61,7 @@ impl<'m> Target<'m> {
             module,
             goal,
             relocation,
+            checks_allocation: false,
             library_calls_use_got: is_set("RtLibUseGOT"),
             tracks_branches: is_set("cf-protection-branch"),
             stack_guard: stack_guard(module)?,

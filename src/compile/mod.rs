@@ -61,6 +61,7 @@ fn generate(
         Level::Os => Goal::Size,
     };
     let mut target = Target::new(module, goal)?;
+    target.checks_allocation = options.passes.verify_each;
     target.relocation = options.relocation.unwrap_or(target.relocation);
     let retention = Retention::new(&target)?;
     let new_worker = || Worker::new(&target, source, origin, options.time_passes);

@@ -10,6 +10,8 @@ const ARGUMENTS: [Reg; 6] = [Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Re
 
 struct Generator {
     state: u64,
+    /// Whether every bit that a row reads is specified.
+    defined: bool,
     function: MachineFunction,
     /// The values that rows may name, of the two kinds.
     integers: Vec<Reg>,
@@ -18,11 +20,11 @@ struct Generator {
     pads: Vec<Block>,
 }
 
-pub fn function(seed: u64, goal: Goal) -> MachineFunction {
+pub fn function(seed: u64, goal: Goal, defined: bool) -> MachineFunction {
     let function = MachineFunction { goal, ..MachineFunction::default() };
     let state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
     let mut generator =
-        Generator { state, function, integers: Vec::new(), floats: Vec::new(), blocks: Vec::new(), pads: Vec::new() };
+        Generator { state, defined, function, integers: Vec::new(), floats: Vec::new(), blocks: Vec::new(), pads: Vec::new() };
     generator.fill();
     generator.function
 }
@@ -73,7 +75,7 @@ impl Generator {
 
     fn label(&mut self, block: Block) {
         self.function.blocks[block].frequency = self.pick(&[0.0, 0.01, 0.5, 1.0, 8.0, 64.0]);
-        self.push(Row::of(Op::Label).rm(block));
+        self.push(Row::label(block));
     }
 
     fn fill(&mut self) {
@@ -85,7 +87,8 @@ impl Generator {
         self.blocks = (0..=self.below(10)).map(|_| self.function.add_block()).collect();
         self.pads = (0..self.below(3)).map(|_| self.function.add_block()).collect();
         self.label(entry);
-        for index in 0..=self.below(24) {
+        let most = self.pick(&[3, 24]);
+ for index in 0..=self.below(most) {
             let (integer, float) = (self.function.add_register(Class::Int), self.function.add_register(Class::Float));
             self.integers.push(integer);
             self.floats.push(float);
@@ -109,20 +112,24 @@ impl Generator {
             if self.pads.contains(&block) {
                 self.receive(&[Reg::RAX, Reg::RDX]);
             }
-            (0..self.below(14)).for_each(|_| self.instruction());
+            (0..self.below(2 + most / 2)).for_each(|_| self.instruction());
             self.end_block(false);
             // New values mostly stay in their block. The others are undefined on some paths.
-            if self.below(4) != 0 {
+            if self.defined || self.below(4) != 0 {
                 (self.integers, self.floats) = shared.clone();
             }
         }
         self.end_block(true);
     }
 
+    fn copy_size(&mut self) -> Size {
+        if self.defined { Size::B8 } else { self.pick(&[Size::B4, Size::B8]) }
+    }
+
     fn send(&mut self, registers: &[Reg]) {
         for &register in registers {
             let source = self.source(if register.is_vector() { Class::Float } else { Class::Int });
-            let size = self.pick(&[Size::B4, Size::B8]);
+            let size = self.copy_size();
             self.push(Row::copy(size, register, source));
         }
     }
@@ -140,11 +147,12 @@ impl Generator {
             (self.source(Class::Int), self.source(Class::Int), self.source(Class::Float), self.source(Class::Float));
         let operand = if self.below(3) == 0 { self.address() } else { b.into() };
         let row = match self.below(18) {
-            0..3 => Row::new(self.pick(&[Op::Add, Op::Sub, Op::Imul, Op::Xor]), size).a(a).rm(operand),
-            3 => Row::new(self.pick(&[Op::AddImm, Op::SubImm]), size).a(a).imm(3),
+            0..3 => Row::new(self.pick(&[Op::Add, Op::Sub, Op::And, Op::Imul, Op::Xor]), size).a(a).rm(operand),
+            3 => Row::new(self.pick(&[Op::AddImm, Op::SubImm, Op::ShlImm]), size).a(a).imm(3),
             4 => Row::new(self.pick(&[Op::Mov, Op::Movzx8]), size).rm(operand),
-            5 | 6 => Row::new(Op::Copy, size).a(a),
-            7 => self.pick(&[Row::constant(Reg::NONE, 7), Row::of(Op::Zero), Row::of(Op::Undefined)]),
+            5 | 6 => Row::new(Op::Copy, self.copy_size()).a(a),
+            7 if !self.defined && self.below(3) == 0 => Row::of(Op::Undefined),
+            7 => self.pick(&[Row::constant(Reg::NONE, -7), Row::constant(Reg::NONE, 0), Row::of(Op::Zero)]),
             8 => {
                 let address = self.address();
                 return self.push(Row::new(Op::Store, size).a(a).rm(address));
@@ -174,21 +182,28 @@ impl Generator {
                 let dst = self.result(Class::Float);
                 return self.push(Row::copy(Size::B8, dst, x));
             }
-            _ => {
-                let target = self.target();
-                self.push(Row::new(Op::Cmp, size).a(a).rm(operand));
-                return self.push(Row::of(Op::Jump).condition(Condition::Below).rm(target));
-            }
+            _ => return self.branch(size, a, operand),
         };
         let dst = self.result(Class::Int);
         self.push(row.dst(dst));
+    }
+
+    fn branch(&mut self, size: Size, a: Reg, operand: Rm) {
+        let latest = self.function.rows.last().map(|row| row.dst).filter(|dst| self.integers.contains(dst)).unwrap_or(a);
+        let comparison = self.pick(&[Row::new(Op::Cmp, size).a(a).rm(operand), Row::new(Op::Test, size).a(latest).rm(latest)]);
+        for _ in 0..=self.below(2) {
+            let condition = self.pick(&[Condition::Below, Condition::Equal, Condition::Sign, Condition::Greater]);
+            let target = self.target();
+            self.push(comparison);
+            self.push(Row::jump(target).condition(condition));
+        }
     }
 
     fn call(&mut self, callee: Rm) {
         let arguments = [&ARGUMENTS[..self.below(7)], &[Reg::xmm(0)]].concat();
         self.send(&arguments);
         self.push(
-            Row::of(Op::Call)
+            Row::new(Op::Call, Size::B8)
                 .rm(callee)
                 .reads(RegSet::of(&arguments))
                 .writes(RegSet::ALL.without(RegSet::CALLEE_SAVED)),
@@ -215,7 +230,7 @@ impl Generator {
             }
             2 | 3 => {
                 let target = self.target();
-                self.push(Row::of(Op::Jump).rm(target));
+                self.push(Row::jump(target));
             }
             _ => {}
         }
