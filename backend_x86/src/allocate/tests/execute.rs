@@ -159,8 +159,10 @@ impl Machine<'_> {
             }
             _ => {
                 let operand = (row.rm.kind != RmKind::None).then(|| truncate(rm, row.size));
-                let seen = hash(&row.reads.iter().map(|register| self.get(register)).chain(operand).collect::<Vec<_>>());
-                self.registers.extend(row.writes.iter().map(|register| (register, hash(&[seen, register.index() as u64]))));
+                let seen =
+                    hash(&row.reads.iter().map(|register| self.get(register)).chain(operand).collect::<Vec<_>>());
+                self.registers
+                    .extend(row.writes.iter().map(|register| (register, hash(&[seen, register.index() as u64]))));
                 self.events.push(seen);
                 self.choice = (seen >> 8) as usize;
             }

@@ -23,8 +23,15 @@ struct Generator {
 pub fn function(seed: u64, goal: Goal, defined: bool) -> MachineFunction {
     let function = MachineFunction { goal, ..MachineFunction::default() };
     let state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
-    let mut generator =
-        Generator { state, defined, function, integers: Vec::new(), floats: Vec::new(), blocks: Vec::new(), pads: Vec::new() };
+    let mut generator = Generator {
+        state,
+        defined,
+        function,
+        integers: Vec::new(),
+        floats: Vec::new(),
+        blocks: Vec::new(),
+        pads: Vec::new(),
+    };
     generator.fill();
     generator.function
 }
@@ -88,7 +95,7 @@ impl Generator {
         self.pads = (0..self.below(3)).map(|_| self.function.add_block()).collect();
         self.label(entry);
         let most = self.pick(&[3, 24]);
- for index in 0..=self.below(most) {
+        for index in 0..=self.below(most) {
             let (integer, float) = (self.function.add_register(Class::Int), self.function.add_register(Class::Float));
             self.integers.push(integer);
             self.floats.push(float);
@@ -189,8 +196,10 @@ impl Generator {
     }
 
     fn branch(&mut self, size: Size, a: Reg, operand: Rm) {
-        let latest = self.function.rows.last().map(|row| row.dst).filter(|dst| self.integers.contains(dst)).unwrap_or(a);
-        let comparison = self.pick(&[Row::new(Op::Cmp, size).a(a).rm(operand), Row::new(Op::Test, size).a(latest).rm(latest)]);
+        let latest =
+            self.function.rows.last().map(|row| row.dst).filter(|dst| self.integers.contains(dst)).unwrap_or(a);
+        let comparison =
+            self.pick(&[Row::new(Op::Cmp, size).a(a).rm(operand), Row::new(Op::Test, size).a(latest).rm(latest)]);
         for _ in 0..=self.below(2) {
             let condition = self.pick(&[Condition::Below, Condition::Equal, Condition::Sign, Condition::Greater]);
             let target = self.target();
