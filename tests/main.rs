@@ -1,5 +1,6 @@
 //! Tests of the `pilaster` program, linked into one binary.
 
+mod assembly;
 mod cli;
 mod files;
 mod generators;
@@ -35,4 +36,26 @@ fn run_with_input(command: &mut Command, input: &[u8]) -> Vec<u8> {
     let output = command.stdin(file.reopen().unwrap()).output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
     output.stdout
+}
+
+/// The flags for IR that is meant for optimizing, but that LLVM's passes have not seen.
+const RAW_FORM: &str = "-O2 -Xclang -disable-llvm-passes";
+const ALL_FORMS: &[&str] = &["-O0", RAW_FORM, "-O2"];
+
+/// Checks that a program in `tests/sources` prints what it prints when `clang`, a command, compiles it: from IR in
+/// each form, at our levels, and by way of our assembly text.
+fn runs_as_with_clang(clang: &str, source: &str, forms: &[&str]) {
+    let sandbox = sandbox::Sandbox::with(&[]);
+    let clang = format!("{clang} '{}'", source_path(source).display());
+    // Older versions miscompile some of these programs.
+    let (name, numbered) = clang.split_once('-').unwrap();
+    let expected = sandbox.script(&format!("{name}-22{} -O1; ./a.out", &numbered[2..]));
+    assert!(!expected.is_empty());
+    for form in forms {
+        sandbox.script(&format!("{clang} {form} -c -emit-llvm -o a.bc"));
+        for (flags, output) in [("-O0", "a.o"), ("-O2", "a.o"), ("-Os", "a.o"), ("-O1 --emit asm", "a.s")] {
+            let printed = sandbox.script(&format!("pilaster compile a.bc {flags}; c++ {output}; ./a.out"));
+            assert_eq!(printed, expected, "{form}, then {flags}");
+        }
+    }
 }

@@ -7,6 +7,9 @@ extern crate alloc;
 
 mod abi;
 pub mod allocate;
+#[cfg(feature = "assembler")]
+mod assemble;
+mod call_frame;
 mod compile;
 pub mod encode;
 mod features;
@@ -15,6 +18,7 @@ mod leb128;
 pub mod legalize;
 pub mod machine;
 pub mod object;
+mod padding;
 mod policy;
 mod select;
 mod target;

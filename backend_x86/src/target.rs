@@ -1,7 +1,7 @@
 //! What holds for all code of one module: how symbols are reached, and what the module's flags ask for.
 
 use crate::machine::{Goal, Rm, Segment};
-use crate::object::Symbol;
+use crate::object::{Assembly, Symbol};
 use alloc::string::String;
 use core::hash::BuildHasher;
 use hashbrown::HashTable;
@@ -38,6 +38,10 @@ pub struct Target<'m> {
     /// Indirect branches must land on `endbr64`.
     pub(crate) tracks_branches: bool,
     pub(crate) stack_guard: StackGuard<'m>,
+    /// What the module-level assembly defines.
+    pub(crate) assembly: Assembly,
+    #[cfg(feature = "assembler")]
+    pub(crate) definitions: crate::assemble::Definitions,
     names: Once<HashTable<Global>>,
 }
 
@@ -57,7 +61,7 @@ impl<'m> Target<'m> {
             Some(0) => RelocationModel::Static,
             _ => RelocationModel::Pic,
         };
-        Ok(Self {
+        let target = Self {
             module,
             goal,
             relocation,
@@ -65,8 +69,23 @@ impl<'m> Target<'m> {
             library_calls_use_got: is_set("RtLibUseGOT"),
             tracks_branches: is_set("cf-protection-branch"),
             stack_guard: stack_guard(module)?,
+            assembly: Assembly::default(),
+            #[cfg(feature = "assembler")]
+            definitions: Default::default(),
             names: Once::new(),
-        })
+        };
+        if module.assembly.is_empty() { Ok(target) } else { target.with_module_assembly() }
+    }
+
+    #[cfg(feature = "assembler")]
+    fn with_module_assembly(mut self) -> Result<Self> {
+        (self.assembly, self.definitions) = crate::assemble::module(&self)?;
+        Ok(self)
+    }
+
+    #[cfg(not(feature = "assembler"))]
+    fn with_module_assembly(self) -> Result<Self> {
+        bail!("module-level assembly needs a build with the `assembler` feature")
     }
 
     /// The symbol that the linker knows as `name`.

@@ -10,7 +10,7 @@ mod worker;
 
 use crate::{CompileOptions, Emit, Level, Timings};
 use pilaster_ir::read::{self, BodySource, LazyProgram, ReadOptions};
-use pilaster_ir::{Module, Program, Result, bail, print, verify};
+use pilaster_ir::{Module, Program, Result, print, verify};
 use pilaster_x86::object::{self, Retention};
 use pilaster_x86::{Target, machine::Goal};
 use worker::{Origin, Worker};
@@ -52,9 +52,6 @@ fn generate(
     options: &CompileOptions,
     timings: &mut Timings,
 ) -> Result<Vec<u8>> {
-    if options.emit == Emit::Assembly {
-        bail!("this build cannot write assembly");
-    }
     let goal = match options.level {
         Level::O0 => Goal::CompileTime,
         Level::O1 | Level::O2 | Level::O3 => Goal::Speed,
@@ -65,7 +62,7 @@ fn generate(
     target.relocation = options.relocation.unwrap_or(target.relocation);
     let retention = Retention::new(&target)?;
     let new_worker = || Worker::new(&target, source, origin, options.time_passes);
-    let (pieces, workers) = queue::run(module, source, &retention, Retention::roots(module), &new_worker)?;
+    let (pieces, workers) = queue::run(module, source, &retention, Retention::roots(&target), &new_worker)?;
     for (stage, time) in workers.iter().flat_map(|worker| worker.timings().iter()) {
         timings.add(stage, time);
     }
@@ -73,7 +70,8 @@ fn generate(
     drop(workers);
     let sections =
         object::Options { function_sections: options.function_sections, data_sections: options.data_sections };
-    let output = timings.measure("lay out object", || object::write(&target, &retention, &pieces, sections))?;
+    let write = if options.emit == Emit::Assembly { object::write_text } else { object::write };
+    let output = timings.measure("lay out object", || write(&target, &retention, &pieces, sections))?;
     options.dispose(pieces);
     Ok(output)
 }

@@ -2,7 +2,7 @@
 
 use super::Encoder;
 use super::code::Code;
-use super::unwind::Rule;
+use crate::call_frame::FrameRule;
 use crate::machine::{MachineFunction, Op, RegSet, Rm, RmKind, Row, Size, Via};
 use crate::object::Symbol;
 use object::elf;
@@ -30,7 +30,7 @@ impl Encoder {
         let has_frame = self.framed && self.frame.pushed_depth + self.frame.reserved > 8;
         let code_follows = has_frame && !function.rows.last().is_some_and(|last| core::ptr::eq(last, row));
         if code_follows {
-            self.rule(Rule::Remember);
+            self.rule(FrameRule::Remember);
         }
         if self.framed {
             self.epilogue(function);
@@ -41,7 +41,7 @@ impl Encoder {
             None => self.code.put_as(Op::Ret, &Row::of(Op::Ret)),
         }
         if code_follows {
-            self.rule(Rule::Restore);
+            self.rule(FrameRule::Restore);
         }
     }
 

@@ -94,6 +94,12 @@ impl Code {
         self.len += bytes.len();
     }
 
+    pub fn add_to_field(&mut self, offset: u32, value: i32) {
+        if let Some(field) = self.bytes[offset as usize..].first_chunk_mut() {
+            *field = i32::from_le_bytes(*field).wrapping_add(value).to_le_bytes();
+        }
+    }
+
     /// Relocates the field that starts `back` bytes before the end.
     #[inline]
     pub fn relocate(&mut self, back: usize, kind: RelocationType, symbol: Symbol, addend: i64) {

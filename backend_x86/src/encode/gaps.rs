@@ -4,6 +4,7 @@
 //! counts at its largest until the jumps are settled.
 
 use crate::machine::{Block, BlockData, Condition};
+use crate::padding::pad;
 use alloc::vec::Vec;
 use pilaster_ir::{Align, Column};
 
@@ -11,20 +12,6 @@ use pilaster_ir::{Align, Column};
 const MAX_ROUNDS: usize = 4;
 
 const SHORT_JUMP: u32 = 2;
-
-/// The instruction of each length that does nothing.
-const NOPS: [&[u8]; 10] = [
-    &[0x90],
-    &[0x66, 0x90],
-    &[0x0f, 0x1f, 0],
-    &[0x0f, 0x1f, 0x40, 0],
-    &[0x0f, 0x1f, 0x44, 0, 0],
-    &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
-    &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
-    &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-    &[0x66, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-    &[0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-];
 
 /// A place in the code, as the number of bytes and of gaps before it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
@@ -35,6 +22,10 @@ pub(super) struct Position {
 
 impl Position {
     pub const START: Position = Position { offset: 0, gaps: 0 };
+
+    pub fn plus(self, bytes: u32) -> Position {
+        Position { offset: self.offset + bytes, ..self }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -226,13 +217,5 @@ impl Gaps {
             }
             *offset += self.sums[passed];
         }
-    }
-}
-
-fn pad(code: &mut Vec<u8>, mut size: usize) {
-    while size > 0 {
-        let nop = NOPS[size.min(NOPS.len()) - 1];
-        code.extend_from_slice(nop);
-        size -= nop.len();
     }
 }

@@ -17,6 +17,7 @@ mod unwind;
 use crate::machine::{Blob, MachineFunction, Op, Reg, Rm, Row, Size};
 use crate::object::{Contents, FunctionParts, Piece, Relocation};
 use alloc::boxed::Box;
+use alloc::vec::Vec;
 use code::Code;
 use frame::Frame;
 use handler::CallSites;
@@ -32,6 +33,7 @@ pub struct Encoder {
     call_sites: CallSites,
     /// Whether the frame exists at the current row.
     framed: bool,
+    blob_starts: Vec<gaps::Position>,
 }
 
 impl Encoder {
@@ -40,6 +42,8 @@ impl Encoder {
         self.unwind.start(function.frame.unwind_table || !function.exceptions.pads.is_empty());
         self.call_sites.start(!function.exceptions.pads.is_empty());
         self.frame.lay_out(function, &mut self.code.anchors)?;
+        self.blob_starts.clear();
+        self.blob_starts.resize(function.blobs.len(), gaps::Position::START);
         self.start(function);
         for row in &function.rows {
             self.row(function, row)?;
@@ -72,7 +76,7 @@ impl Encoder {
             Op::ThreadAddress | Op::ThreadBlock => self.thread_lookup(function, row)?,
             Op::ProbeTo => self.probe_to(function, row.a),
             Op::AboveArguments => self.above_arguments(row),
-            Op::Bytes => self.blob(&function.blobs[row.imm as usize]),
+            Op::Bytes => self.blob(&function.blobs, row.imm as usize),
             _ => code.put(row),
         }
         Ok(())
@@ -85,17 +89,22 @@ impl Encoder {
         }
     }
 
-    fn blob(&mut self, blob: &Blob) {
-        let code = &mut self.code;
+    fn blob(&mut self, blobs: &[Blob], index: usize) {
+        let (code, blob) = (&mut self.code, &blobs[index]);
         code.align(blob.align);
         let start = code.here();
         let first = code.relocations.len();
         let moved = |relocation: &Relocation| Relocation { offset: relocation.offset + start.offset, ..*relocation };
         code.relocations.extend(blob.relocations.iter().map(moved));
         code.relocations[first..].sort_by_key(|relocation| relocation.offset);
-        let references = blob.block_references.iter().map(|&(field, block)| (field + start.offset, Some(block)));
-        code.block_references.extend(references);
         code.extend(&blob.bytes);
+        for &(field, slot) in &blob.slot_references {
+            code.add_to_field(start.offset + field, code.anchors.slots[slot]);
+        }
+        for &(offset, rule) in &blob.frame_rules {
+            self.unwind.add(start.plus(offset), rule);
+        }
+        self.blob_starts[index] = start;
         self.call_sites.add(start, code.here());
     }
 
@@ -121,6 +130,8 @@ impl Encoder {
             labels: function.labels.iter().map(|&(label, block)| (label, gaps.block_offset(block))).collect(),
             unwind: self.unwind.finish(gaps),
             handler: self.call_sites.finish(function, gaps)?,
+            blob_offsets: self.blob_starts.iter().map(|&start| gaps.offset(start)).collect(),
+            assembly: function.assembly.clone(),
         };
         Ok(Piece { size: contents.bytes.len() as u64, contents, function: Some(Box::new(parts)), ..Piece::default() })
     }

@@ -1,7 +1,7 @@
 //! Makes and unmakes the frame, telling the unwinder of each step.
 
 use super::Encoder;
-use super::unwind::Rule;
+use crate::call_frame::FrameRule;
 use crate::machine::{Block, MachineFunction, Op, Reg, Rm, Row, Size};
 
 /// Up to this many pages of a frame are touched without a loop.
@@ -21,7 +21,7 @@ impl Encoder {
     }
 
     pub(super) fn enter(&mut self, function: &MachineFunction) {
-        self.rule(Rule::Remember);
+        self.rule(FrameRule::Remember);
         self.framed = true;
         self.prologue(function);
     }
@@ -30,7 +30,7 @@ impl Encoder {
     pub(super) fn label(&mut self, function: &MachineFunction, block: Block) {
         self.code.label(block, &function.blocks[block]);
         if function.blocks[block].frameless && core::mem::take(&mut self.framed) {
-            self.rule(Rule::Restore);
+            self.rule(FrameRule::Restore);
         }
     }
 
@@ -39,10 +39,10 @@ impl Encoder {
         if self.frame.has_pointer {
             depth += 8;
             self.code.extend(&PUSH_RBP);
-            self.rule(Rule::Depth(depth));
-            self.rule(Rule::Saved(Reg::RBP, depth));
+            self.rule(FrameRule::Depth(depth));
+            self.rule(FrameRule::Saved(Reg::RBP.dwarf_number(), depth));
             self.code.extend(&MOV_RBP_RSP);
-            self.rule(Rule::Base(Reg::RBP));
+            self.rule(FrameRule::Base(Reg::RBP.dwarf_number()));
         }
         let first_push = depth;
         for register in self.frame.pushed.iter() {
@@ -52,14 +52,14 @@ impl Encoder {
         }
         self.reserve(function);
         for (register, count) in self.frame.pushed.iter().zip(1..) {
-            self.rule(Rule::Saved(register, first_push + 8 * count));
+            self.rule(FrameRule::Saved(register.dwarf_number(), first_push + 8 * count));
         }
         if let Some(align) = function.frame.realign.filter(|_| self.frame.has_pointer) {
             self.on_stack_pointer(Op::AndImm, -(align.bytes() as i32));
         }
         for (register, depth, size, address) in self.frame.vector_saves(function) {
             self.code.put(&Row::new(Op::Storeups, size).a(register).rm(address));
-            self.rule(Rule::Saved(register, depth));
+            self.rule(FrameRule::Saved(register.dwarf_number(), depth));
         }
     }
 
@@ -90,11 +90,11 @@ impl Encoder {
     fn probe_in_loop(&mut self, interval: i32, distance: i32, final_depth: i32) {
         self.code.put(&Row::new(Op::Lea, Size::B8).dst(Reg::R11).rm(Rm::at(Reg::RSP).plus(-distance)));
         if !self.frame.has_pointer {
-            self.rule(Rule::BaseAndDepth(Reg::R11, final_depth));
+            self.rule(FrameRule::BaseAndDepth(Reg::R11.dwarf_number(), final_depth));
         }
         self.probe_down_to(Reg::R11, interval);
         if !self.frame.has_pointer {
-            self.rule(Rule::Base(Reg::RSP));
+            self.rule(FrameRule::Base(Reg::RSP.dwarf_number()));
         }
     }
 
@@ -125,7 +125,7 @@ impl Encoder {
         let has_moved = self.frame.has_pointer && (function.frame.dynamic || function.frame.realign.is_some());
         if self.frame.has_pointer && pushed.count() == 0 && (has_moved || reserved != 0) {
             self.code.put_as(Op::Leave, &Row::of(Op::Leave));
-            return self.rule(Rule::BaseAndDepth(Reg::RSP, 8));
+            return self.rule(FrameRule::BaseAndDepth(Reg::RSP.dwarf_number(), 8));
         }
         if has_moved {
             self.code.put(&Row::new(Op::Lea, Size::B8).dst(Reg::RSP).rm(Rm::INCOMING.plus(-depth)));
@@ -142,7 +142,7 @@ impl Encoder {
         }
         if self.frame.has_pointer {
             self.pop(Reg::RBP);
-            self.rule(Rule::BaseAndDepth(Reg::RSP, 8));
+            self.rule(FrameRule::BaseAndDepth(Reg::RSP.dwarf_number(), 8));
         }
     }
 
@@ -156,12 +156,12 @@ impl Encoder {
 
     fn stack_moved(&mut self, depth: i32) {
         if !self.frame.has_pointer {
-            self.rule(Rule::Depth(depth));
+            self.rule(FrameRule::Depth(depth));
         }
     }
 
     #[inline]
-    pub(super) fn rule(&mut self, rule: Rule) {
+    pub(super) fn rule(&mut self, rule: FrameRule) {
         self.unwind.add(self.code.here(), rule);
     }
 }

@@ -17,12 +17,14 @@ mod print;
 mod register;
 mod row;
 
+pub use crate::call_frame::FrameRule;
 pub use op::*;
 pub use register::*;
 pub use row::*;
 
 use crate::Features;
-use crate::object::{Relocation, Symbol};
+use crate::object::{Assembly, Relocation, Symbol};
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;
 use pilaster_ir::{Align, Column, Label, entity};
@@ -132,8 +134,10 @@ pub struct Blob {
     pub bytes: Vec<u8>,
     pub align: Align,
     pub relocations: Vec<Relocation>,
-    /// The offsets of 32-bit fields that get a block's distance from the field's end added to them.
-    pub block_references: Vec<(u32, Block)>,
+    /// The offsets of 32-bit fields that get a slot's distance from the frame pointer added to them.
+    pub slot_references: Vec<(u32, Slot)>,
+    /// In order of offset.
+    pub frame_rules: Vec<(u32, FrameRule)>,
 }
 
 /// What a landing pad catches: its clauses, as indices into [`Exceptions::types`].
@@ -171,6 +175,8 @@ pub struct MachineFunction {
     pub data: Vec<u8>,
     pub data_align: Align,
     pub blobs: Vec<Blob>,
+    /// The sections and symbols that its inline assembly defines.
+    pub assembly: Option<Box<Assembly>>,
     pub exceptions: Exceptions,
     pub frame: FrameNeeds,
     /// `__tls_get_addr`, if a row needs it.
@@ -190,6 +196,7 @@ impl MachineFunction {
         self.data.clear();
         self.data_align = Align::ONE;
         self.blobs.clear();
+        self.assembly = None;
         self.exceptions.personality = None;
         self.exceptions.types.clear();
         self.exceptions.pads.clear();

@@ -16,7 +16,7 @@ const SYMBOLS: usize = 2;
 const FIRST_GROUP: usize = 3;
 
 const RELOCATIONS_PREFIX: &[u8] = b".rela";
-const PRIVATE_PREFIX: &[u8] = b".L";
+pub(super) const PRIVATE_PREFIX: &[u8] = b".L";
 
 /// The names of the sections that the writer adds, at the start of the string table.
 const OWN_NAMES: &str = "\0.strtab\0.symtab\0.group\0.symtab_shndx\0";
@@ -25,7 +25,7 @@ const OWN_NAMES: &str = "\0.strtab\0.symtab\0.group\0.symtab_shndx\0";
 const MAX_FILE_ALIGN: u64 = 64;
 
 /// `int3`, so that a stray jump between functions stops.
-const CODE_PADDING: u8 = 0xcc;
+pub(super) const CODE_PADDING: u8 = 0xcc;
 
 #[derive(Clone, Copy, Default)]
 struct Header {

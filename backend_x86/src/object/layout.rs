@@ -1,5 +1,6 @@
 //! Gives every piece a place and every global a symbol, and then binds the references.
 
+use super::assembly::Assemblies;
 use super::builder::{Definition, Entry, EntryData, Group, GroupData, Object, Shape, Spot};
 use super::data::relocation_kinds;
 use super::retention::symbol_name;
@@ -26,7 +27,7 @@ pub(super) struct Layout<'a, 'm> {
     pub object: Object<'a>,
     retention: &'a Retention,
     options: Options,
-    groups: Column<Comdat, Option<Group>>,
+    pub groups: Column<Comdat, Option<Group>>,
     named: HashMap<Str, Entry>,
     labels: HashMap<(Global, Label), Spot>,
 }
@@ -43,6 +44,8 @@ pub(super) fn lay_out<'a, 'm: 'a>(
     let mut layout = Layout { target, object: Object::default(), retention, options, groups, named, labels };
     layout.declare_globals();
     layout.object.section(sections::TEXT);
+    let mut assemblies = Assemblies::default();
+    assemblies.place(&mut layout, &target.assembly, None);
 
     let retained = special::retained(target)?;
     let (mut placed, mut aliases, mut lists) = (Vec::new(), Vec::new(), Vec::new());
@@ -60,6 +63,12 @@ pub(super) fn lay_out<'a, 'm: 'a>(
     for global in aliases {
         layout.define_alias(global)?;
     }
+    for placed in &placed {
+        if let Some(assembly) = placed.piece.function.as_ref().and_then(|function| function.assembly.as_ref()) {
+            assemblies.place(&mut layout, assembly, Some(*placed));
+        }
+    }
+    assemblies.finish(&mut layout)?;
     layout.object.fixups.reserve(placed.iter().map(|placed| placed.piece.contents.relocations.len() + 1).sum());
     for placed in &placed {
         layout.bind(placed).map_err(|error| error.in_global(placed.global))?;
@@ -263,7 +272,7 @@ impl Layout<'_, '_> {
                 self.object.refer(spot, kind, entry, relocation.addend.wrapping_add(offset))?;
             }
         }
-        placed.piece.differences.iter().try_for_each(|difference| self.subtract(placed, difference))
+        placed.piece.differences.iter().try_for_each(|difference| self.subtract(placed.main, Some(placed), difference))
     }
 
     /// `symbol` as an entry and an offset from it.
@@ -283,11 +292,12 @@ impl Layout<'_, '_> {
         Ok((self.object.sections[spot.section].entry, spot.offset as i64))
     }
 
-    fn subtract(&mut self, placed: &Placed<'_>, difference: &Difference) -> Result<()> {
-        let (plus, plus_offset) = self.resolve(difference.plus, Some(placed))?;
-        let (minus, minus_offset) = self.resolve(difference.minus, Some(placed))?;
+    /// Fills a field of the contents that begin at `start`.
+    pub fn subtract(&mut self, start: Spot, referrer: Option<&Placed<'_>>, difference: &Difference) -> Result<()> {
+        let (plus, plus_offset) = self.resolve(difference.plus, referrer)?;
+        let (minus, minus_offset) = self.resolve(difference.minus, referrer)?;
         let addend = difference.addend.wrapping_add(plus_offset).wrapping_sub(minus_offset);
-        let spot = placed.main.plus(difference.offset);
+        let spot = start.plus(difference.offset);
         let distance = |from: Spot, to: Spot| addend.wrapping_add(to.offset.wrapping_sub(from.offset) as i64);
         let (first, second) = (self.object.entries[plus], self.object.entries[minus]);
         match (first.definition, second.definition, relocation_kinds(u32::from(difference.size) * 8)) {

@@ -4,10 +4,13 @@
 //! each in a section, binds the references between them, and fills one buffer of the exact size.
 
 mod address;
+mod assembly;
 mod builder;
 mod data;
 mod elf;
 mod layout;
+#[cfg(feature = "assembler")]
+mod listing;
 mod piece;
 mod retention;
 mod sections;
@@ -15,6 +18,9 @@ mod special;
 mod unwind;
 
 pub use address::Address;
+pub use assembly::Assembly;
+#[cfg(feature = "assembler")]
+pub(crate) use assembly::{AssembledSection, AssembledSymbol, Grouping, Place, SectionHeader, Version};
 pub use data::{data_piece, write_constant};
 pub use piece::*;
 pub use retention::Retention;
@@ -36,4 +42,10 @@ pub struct Options {
 /// The relocatable ELF object that defines `pieces`.
 pub fn write(target: &Target<'_>, retention: &Retention, pieces: &Pieces, options: Options) -> Result<Vec<u8>> {
     elf::write(&layout::lay_out(target, retention, pieces, options)?)
+}
+
+/// Assembly text for the object that [`write`] makes.
+#[cfg(feature = "assembler")]
+pub fn write_text(target: &Target<'_>, retention: &Retention, pieces: &Pieces, options: Options) -> Result<Vec<u8>> {
+    listing::write(target, &layout::lay_out(target, retention, pieces, options)?)
 }

@@ -1,5 +1,6 @@
 //! What a worker makes of one global: bytes, and what must be patched in them.
 
+use super::Assembly;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use pilaster_ir::{Align, Global, Label, Str};
@@ -66,6 +67,10 @@ pub struct FunctionParts {
     pub unwind: Option<Vec<u8>>,
     /// The personality routine and its table of call sites.
     pub handler: Option<(Symbol, Contents)>,
+    /// Where each of the machine function's blobs starts.
+    pub blob_offsets: Vec<u32>,
+    /// The sections and symbols that its inline assembly defines.
+    pub assembly: Option<Box<Assembly>>,
 }
 
 impl Symbol {
@@ -87,6 +92,8 @@ impl Piece {
         let relocations = all.into_iter().flatten().flat_map(|contents| &contents.relocations);
         let symbols = relocations.map(|relocation| relocation.symbol);
         let differences = self.differences.iter().flat_map(|difference| [difference.plus, difference.minus]);
-        symbols.chain(differences).chain(handler.map(|handler| handler.0)).filter_map(Symbol::global)
+        let assembly = self.function.iter().flat_map(|function| &function.assembly);
+        let named = symbols.chain(differences).chain(handler.map(|handler| handler.0)).filter_map(Symbol::global);
+        named.chain(assembly.flat_map(|assembly| assembly.references()))
     }
 }

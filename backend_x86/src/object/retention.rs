@@ -54,8 +54,9 @@ impl Retention {
     }
 
     /// The globals that are needed even if nothing refers to them.
-    pub fn roots(module: &Module) -> Vec<Global> {
-        module.globals.keys().filter(|&global| module.is_root(global)).collect()
+    pub fn roots(target: &Target<'_>) -> Vec<Global> {
+        let module = target.module;
+        module.globals.keys().filter(|&global| module.is_root(global)).chain(target.assembly.references()).collect()
     }
 
     /// A global that is needed whenever `global` is. Following this leads to all such, and may lead back.

@@ -3,21 +3,15 @@
 use super::builder::{Definition, Entry, EntryData, GroupData, Shape, Spot};
 use super::layout::{Layout, Placed};
 use super::sections;
+use crate::call_frame::{FACTORS, INITIAL_RULES, RELATIVE, RETURN_COLUMN};
 use alloc::vec::Vec;
 use object::elf;
 use pilaster_ir::{Align, HashMap, Result};
 
 const FRAMES: Shape = Shape::new(b".eh_frame", elf::SHT_X86_64_UNWIND, elf::SHF_ALLOC);
 
-/// `DW_EH_PE_pcrel | DW_EH_PE_sdata4`.
-const RELATIVE: u8 = 0x1b;
-/// The same, of a word that holds the address.
+/// The distance to a word that holds the address.
 const INDIRECT: u8 = 0x80 | RELATIVE;
-
-/// Code alignment 1, data alignment -8, and the return address in column 16.
-const FACTORS: [u8; 3] = [1, 0x78, 16];
-/// On entry the frame starts at `rsp + 8`, with the return address just below.
-const INITIAL_RULES: [u8; 5] = [0x0c, 7, 8, 0x90, 1];
 
 #[derive(Default)]
 struct Table {
@@ -93,7 +87,7 @@ impl Table {
             table.bytes.extend_from_slice(b"\x01z");
             table.bytes.extend(personality.map(|_| b'P').into_iter().chain(has_table.then_some(b'L')));
             table.bytes.extend_from_slice(b"R\0");
-            table.bytes.extend(FACTORS);
+            table.bytes.extend(FACTORS.into_iter().chain([RETURN_COLUMN]));
             table.bytes.push(1 + u8::from(has_table) + personality.map_or(0, |_| 5));
             if let Some(pointer) = personality {
                 table.bytes.push(INDIRECT);

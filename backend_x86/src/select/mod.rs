@@ -8,6 +8,7 @@
 //! are laid out.
 
 mod address;
+#[cfg_attr(not(feature = "assembler"), path = "asm/absent.rs")]
 mod asm;
 mod bits;
 mod branch;
@@ -54,6 +55,7 @@ pub(crate) struct Selector {
     switches: switch::Switches,
     signature: entry::Signature,
     type_ids: exception::TypeIds,
+    statements: asm::Statements,
     /// The code of every block, backwards.
     rows: Vec<Row>,
     /// Small blocks that are only ever jumped to, forwards.
@@ -125,6 +127,7 @@ impl Selector {
         for position in (0..select.tables.survey.order.len()).rev() {
             select.select_block(select.tables.survey.order[position]);
         }
+        select.assemble_statements();
         select.join_blocks();
         select.finish_frame();
         select.error.map_or(Ok(()), Err)

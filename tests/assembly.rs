@@ -1,0 +1,133 @@
+//! Compares module-level assembly, inline assembly and `--emit asm` with what other compilers make of them.
+
+use crate::sandbox::Sandbox;
+use crate::{pilaster, run_with_input, source_path};
+use object::read::elf::{ElfFile64, ElfSection64, SectionHeader};
+use object::{Endianness, Object, ObjectComdat, ObjectSection, ObjectSymbol, RelocationTarget, SymbolKind, elf};
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+const SOURCES: [&str; 2] = ["assembly/directives.s", "assembly/instructions.s"];
+
+/// What a linker sees of an object, one fact a line, in a form that does not depend on the writer.
+fn facts(bytes: &[u8]) -> BTreeSet<String> {
+    let file = ElfFile64::<Endianness>::parse(bytes).unwrap();
+    let name = |index| file.section_by_index(index).unwrap().name().unwrap().to_owned();
+    let mut facts = BTreeSet::new();
+    let matters = |section: &ElfSection64| {
+        section.size() != 0 && section.elf_section_header().sh_flags(file.endian()).contains(elf::SHF_ALLOC)
+    };
+    for section in file.sections().filter(matters) {
+        let own = name(section.index());
+        // Assemblers differ in the least alignment that they give these two.
+        let align = section.align().max(if matches!(&*own, ".text" | ".eh_frame") { 8 } else { 1 });
+        facts.insert(format!("{own}: {:?} of {} bytes, aligned to {align}", section.flags(), section.size()));
+        for (row, bytes) in section.data().unwrap().chunks(16).enumerate() {
+            facts.insert(format!("{own}+{:#06x}: {bytes:02x?}", row * 16));
+        }
+        for (offset, relocation) in section.relocations() {
+            let RelocationTarget::Symbol(symbol) = relocation.target() else { panic!("{relocation:?}") };
+            let symbol = file.symbol_by_index(symbol).unwrap();
+            let (target, addend) = match symbol.section_index().filter(|_| symbol.is_local()) {
+                Some(section) => (name(section), relocation.addend() + symbol.address() as i64),
+                None => (symbol.name().unwrap().into(), relocation.addend()),
+            };
+            facts.insert(format!("{own}+{offset:#06x}: {:?} {target}{addend:+}", relocation.flags()));
+        }
+    }
+    for symbol in file.symbols().filter(|symbol| !matches!(symbol.kind(), SymbolKind::File | SymbolKind::Section)) {
+        let (own, section) = (symbol.name().unwrap(), symbol.section_index().map(name));
+        if !own.starts_with(".L") && own != "_GLOBAL_OFFSET_TABLE_" && section.as_deref() != Some(".group") {
+            let (flags, address, size) = (symbol.flags(), symbol.address(), symbol.size());
+            facts.insert(format!("{own}: {flags:?} at {section:?}+{address:#x} of {size} bytes"));
+        }
+    }
+    for group in file.comdats() {
+        let members: BTreeSet<_> = group.sections().map(name).collect();
+        facts.insert(format!("group {}: {members:?}", group.name().unwrap()));
+    }
+    facts
+}
+
+fn assert_alike(ours: &[u8], theirs: &[u8]) {
+    let (ours, theirs) = (facts(ours), facts(theirs));
+    let differences = ours.symmetric_difference(&theirs);
+    let lines: String =
+        differences.map(|fact| format!("{} {fact}\n", if ours.contains(fact) { "ours  " } else { "theirs" })).collect();
+    assert!(ours.len() > 10 && lines.is_empty(), "the objects differ:\n{lines}");
+}
+
+fn as_module(source: &Path) -> Vec<u8> {
+    let escaped: String = fs::read(source).unwrap().iter().map(|byte| format!("\\{byte:02x}")).collect();
+    format!("module asm \"{escaped}\"\n").into_bytes()
+}
+
+fn compile(module: &[u8], emit: &str) -> Vec<u8> {
+    run_with_input(pilaster(Path::new(".")).args(["compile", "--emit", emit, "-", "-o", "-"]), module)
+}
+
+fn assemble(compiler: &str, text: &[u8]) -> Vec<u8> {
+    let object = tempfile::NamedTempFile::new().unwrap();
+    run_with_input(Command::new(compiler).args(["-c", "-x", "assembler", "-", "-o"]).arg(object.path()), text);
+    fs::read(object.path()).unwrap()
+}
+
+fn check_listings(compiler: &str) {
+    for source in SOURCES {
+        let module = as_module(&source_path(source));
+        assert_alike(&compile(&module, "obj"), &assemble(compiler, &compile(&module, "asm")));
+    }
+}
+
+#[test]
+fn the_system_assembler_makes_the_same_object_from_a_listing() {
+    check_listings("cc");
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn clang_makes_the_same_object_from_a_listing() {
+    check_listings("clang-22");
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn module_assembly_gives_the_object_that_clang_gives() {
+    for source in SOURCES.map(source_path) {
+        let theirs = assemble("clang-22", &fs::read(&source).unwrap());
+        assert_alike(&compile(&as_module(&source), "obj"), &theirs);
+    }
+}
+
+#[test]
+fn compiled_code_survives_its_listing() {
+    for path in ["examples/hello.ll", "tests/files/assembly/statements.ll", "tests/files/object/start_up.ll"] {
+        let module = fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
+        let sandbox = Sandbox::with(&[]);
+        sandbox.write("ours.o", compile(&module, "obj"));
+        sandbox.write("listed.s", compile(&module, "asm"));
+        let [ours, listed] =
+            ["ours.o", "-Wa,--fatal-warnings listed.s"].map(|input| sandbox.script(&format!("cc {input}; ./a.out")));
+        assert!(ours == listed && !ours.is_empty(), "{path}: {ours} {listed}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn inline_assembly_runs_as_with_clang() {
+    // One statement moves the stack pointer and then reads a variable.
+    crate::runs_as_with_clang("clang-22 -fno-omit-frame-pointer", "assembly/inline.c", crate::ALL_FORMS);
+}
+
+#[test]
+#[ignore = "needs a rustc whose LLVM is at most 22"]
+fn the_assembly_of_rust_runs_as_with_rustc() {
+    let sandbox = Sandbox::with(&[("Cargo.toml", "[workspace]\n[package]\nname = 'app'\nedition = '2024'\n")]);
+    sandbox.write("src/main.rs", fs::read(source_path("assembly/inline.rs")).unwrap());
+    let expected = sandbox.script("cargo run");
+    for flag in ["", "--release"] {
+        assert_eq!(sandbox.script(&format!("pilaster cargo run {flag}")), expected);
+    }
+}
