@@ -2,6 +2,7 @@
 
 mod assembly;
 mod cli;
+mod coroutines;
 mod files;
 mod generators;
 mod input;

@@ -93,6 +93,10 @@ impl<K: Entity, T: Hash + Eq> Interner<K, T> {
         }
     }
 
+    pub fn contains(&self, value: &T) -> bool {
+        self.index.lock().find(Hasher::default().hash_one(value), |&key| self[key] == *value).is_some()
+    }
+
     fn append(&self, index: &mut HashTable<K>, hash: u64, value: T) -> K {
         let key = K::new(index.len());
         self.fresh.get_or_init((key.index() - self.settled.len()) as u32, || value);

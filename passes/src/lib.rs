@@ -9,6 +9,7 @@ mod address;
 mod alias;
 mod bytes;
 mod constant_intrinsics;
+mod coroutines;
 mod dce;
 mod essentials;
 mod facts;
@@ -23,6 +24,7 @@ mod sroa;
 mod ssa;
 pub mod unreachable;
 
+pub use coroutines::has_coroutines;
 pub use essentials::Essentials;
 pub use pass::{Goal, Observer, Pass, Settings};
 pub use pipeline::{PASSES, optimize, run_passes};

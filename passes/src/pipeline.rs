@@ -16,6 +16,7 @@ macro_rules! passes {
 
 passes! {
     ALWAYS_INLINE "always-inline" Module(essentials::always_inline) "Inlines the calls marked alwaysinline";
+    COROUTINES "coroutines" Module(coroutines::run) "Splits C++ coroutines into ordinary functions";
     DCE "dce" Function(dce::run) "Removes instructions that nothing observable needs";
     INSTCOMBINE "instcombine" Function(simplify::run) "Folds, rewrites and numbers values, forwards loads and drops dead edges";
     SROA "sroa" Function(sroa::run) "Turns stack slots into SSA values";
@@ -26,7 +27,7 @@ passes! {
 impl Pass {
     /// Whether programs may fail to link without it.
     pub fn is_essential(&self) -> bool {
-        [&ALWAYS_INLINE, &LOWER_CONSTANT].into_iter().any(|essential| core::ptr::eq(self, essential))
+        [&COROUTINES, &ALWAYS_INLINE, &LOWER_CONSTANT].into_iter().any(|essential| core::ptr::eq(self, essential))
     }
 }
 
@@ -42,9 +43,10 @@ static LATE: &[Step] = &[Step::once(&LOWER_CONSTANT), Step::after_change(&INSTCO
 /// Runs the pipeline for `settings.goal`.
 pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observer) -> Result<()> {
     if settings.goal == Goal::Essentials {
-        return run_passes(program, &[&ALWAYS_INLINE, &LOWER_CONSTANT], settings, observer);
+        return run_passes(program, &[&COROUTINES, &ALWAYS_INLINE, &LOWER_CONSTANT], settings, observer);
     }
     let mut scheduler = Scheduler::new(observer);
+    scheduler.whole_module(program, &COROUTINES)?;
     scheduler.each_function(program, EARLY)?;
     scheduler.whole_module(program, &ALWAYS_INLINE)?;
     scheduler.each_function(program, AFTER_INLINE)?;

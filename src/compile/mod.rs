@@ -23,7 +23,7 @@ pub fn compile(input: &[u8], options: &CompileOptions) -> Result<Vec<u8>> {
 /// Compiles a module that was opened with [`CompileOptions::read_options`].
 pub fn compile_opened(mut lazy: LazyProgram<'_>, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
     timings.measure("verify module tables", || verify::module(&lazy.module))?;
-    if options.level == Level::O0 && options.emit != Emit::LlvmIr {
+    if options.level == Level::O0 && options.emit != Emit::LlvmIr && !pilaster_passes::has_coroutines(&lazy.module) {
         processor::apply(&mut lazy.module, options);
         let output = generate(&lazy.module, &*lazy.source, Origin::Input, options, timings)?;
         options.dispose(lazy);
