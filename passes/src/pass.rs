@@ -18,6 +18,8 @@ pub struct Pass {
 pub(crate) enum Scope {
     Function(fn(&mut Context<'_>, &mut Scratch, &mut Function) -> bool),
     Module(fn(&mut Scheduler<'_>, &mut Program) -> Result<bool>),
+    /// It works on one function at a time, and reads what has become of the callees.
+    BottomUp(interprocedural::bottom_up::Plan<'static>),
 }
 
 /// What a pipeline aims for.
@@ -77,6 +79,7 @@ impl Observer for () {}
 pub(crate) struct Context<'a> {
     pub module: &'a Module,
     pub global: Global,
+    pub settings: Settings,
 }
 
 /// One worker's tables, kept from function to function. No pass leaves anything in them for the next.
@@ -88,6 +91,9 @@ pub(crate) struct Scratch {
     pub ssa: ssa::Ssa,
     pub hints: hints::Hints,
     pub usages: alias::Usages,
+    pub attributes: interprocedural::attributes::Scratch,
+    pub references: interprocedural::references::Scratch,
+    pub inline: inline::Scratch,
     pub dce: dce::Scratch,
     pub simplify: simplify::Scratch,
     pub sroa: sroa::Scratch,

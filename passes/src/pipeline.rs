@@ -1,13 +1,15 @@
 //! Every pass, and the order in which each level runs them.
 
+use crate::interprocedural::bottom_up::{self, Plan};
+use crate::interprocedural::{globaldce, library_attributes};
 use crate::pass::Scope;
 use crate::schedule::{Scheduler, Step};
 use crate::*;
 use pilaster_ir::{Program, Result};
 
 macro_rules! passes {
-    ($($constant:ident $name:literal $scope:ident($run:path) $summary:literal;)*) => {
-        $(static $constant: Pass = Pass { name: $name, summary: $summary, scope: Scope::$scope($run) };)*
+    ($($constant:ident $name:literal $scope:ident($run:expr) $summary:literal;)*) => {
+        $(pub(crate) static $constant: Pass = Pass { name: $name, summary: $summary, scope: Scope::$scope($run) };)*
 
         /// Every pass, by name.
         pub static PASSES: &[&Pass] = &[$(&$constant),*];
@@ -18,6 +20,14 @@ passes! {
     ALWAYS_INLINE "always-inline" Module(essentials::always_inline) "Inlines the calls marked alwaysinline";
     COROUTINES "coroutines" Module(coroutines::run) "Splits C++ coroutines into ordinary functions";
     DCE "dce" Function(dce::run) "Removes instructions that nothing observable needs";
+    ELIM_AVAIL_EXTERN "elim-avail-extern" Module(globaldce::drop_available_externally)
+        "Drops the bodies that are there only to be inlined";
+    FUNCTION_ATTRS "function-attrs" BottomUp(Plan { inlines: false, steps: &[], infers: true })
+        "Infers what functions do with memory and pointers, and whether they unwind and return";
+    GLOBALDCE "globaldce" Module(globaldce::run) "Removes the functions and variables that nothing refers to";
+    INFERATTRS "inferattrs" Module(library_attributes::run) "Gives C library functions the attributes that they are known to have";
+    INLINE "inline" BottomUp(Plan { inlines: true, steps: &[], infers: false })
+        "Replaces calls by the bodies of their callees, where that pays";
     INSTCOMBINE "instcombine" Function(simplify::run) "Folds, rewrites and numbers values, forwards loads and drops dead edges";
     SROA "sroa" Function(sroa::run) "Turns stack slots into SSA values";
     LOWER_CONSTANT "lower-constant-intrinsics" Function(constant_intrinsics::run)
@@ -45,11 +55,12 @@ pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observ
     if settings.goal == Goal::Essentials {
         return run_passes(program, &[&COROUTINES, &ALWAYS_INLINE, &LOWER_CONSTANT], settings, observer);
     }
-    let mut scheduler = Scheduler::new(observer);
-    scheduler.whole_module(program, &COROUTINES)?;
+    let mut scheduler = Scheduler::new(observer, settings);
+    scheduler.run(program, &[&COROUTINES])?;
     scheduler.each_function(program, EARLY)?;
-    scheduler.whole_module(program, &ALWAYS_INLINE)?;
-    scheduler.each_function(program, AFTER_INLINE)?;
+    scheduler.run(program, &[&INFERATTRS, &GLOBALDCE])?;
+    bottom_up::run(&mut scheduler, program, Plan { inlines: true, steps: AFTER_INLINE, infers: true })?;
+    scheduler.run(program, &[&ALWAYS_INLINE, &ELIM_AVAIL_EXTERN, &GLOBALDCE])?;
     scheduler.each_function(program, LATE)
 }
 
@@ -57,12 +68,8 @@ pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observ
 pub fn run_passes(
     program: &mut Program,
     passes: &[&'static Pass],
-    _settings: Settings,
+    settings: Settings,
     observer: &dyn Observer,
 ) -> Result<()> {
-    let mut scheduler = Scheduler::new(observer);
-    passes.iter().try_for_each(|&pass| match pass.scope {
-        Scope::Function(_) => scheduler.each_function(program, &[Step::once(pass)]),
-        Scope::Module(_) => scheduler.whole_module(program, pass),
-    })
+    Scheduler::new(observer, settings).run(program, passes)
 }

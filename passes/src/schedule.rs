@@ -3,13 +3,14 @@
 //! While workers run, the program is only read: each changes a copy of its body, and the results are put
 //! back afterwards. So what a worker sees never depends on timing.
 
+use crate::interprocedural::bottom_up;
 use crate::pass::{Context, Scope, Scratch};
-use crate::{Observer, Pass};
+use crate::{Observer, Pass, Settings};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::sync::atomic::{AtomicUsize, Ordering};
-use pilaster_ir::{Function, Global, GlobalKind, Program, Result, parallel};
+use pilaster_ir::{AttributeKind, Function, Global, GlobalKind, Program, Result, parallel};
 
 /// The fewest rows, over all functions of a batch, that repay waking other threads.
 const MIN_SHARED_ROWS: usize = 200;
@@ -39,7 +40,9 @@ pub(crate) fn run_steps(
     steps: &[Step],
 ) -> Result<bool> {
     let (module, global, mut last_change) = (context.module, context.global, None);
-    for (index, step) in steps.iter().enumerate() {
+    let attributes = module.function_attributes(global);
+    let is_exempt = attributes.has(AttributeKind::OptNone) || attributes.has(AttributeKind::Naked);
+    for (index, step) in steps.iter().enumerate().filter(|(_, step)| !is_exempt || step.pass.is_essential()) {
         let Scope::Function(run) = step.pass.scope else { unreachable!("a step is a function pass") };
         if step.needs_change && last_change <= steps[..index].iter().rposition(|own| core::ptr::eq(own.pass, step.pass))
         {
@@ -54,8 +57,9 @@ pub(crate) fn run_steps(
 }
 
 pub(crate) struct Scheduler<'a> {
-    observer: &'a dyn Observer,
-    workers: Vec<Worker>,
+    pub observer: &'a dyn Observer,
+    pub settings: Settings,
+    pub workers: Vec<Worker>,
 }
 
 #[derive(Default)]
@@ -65,22 +69,26 @@ pub(crate) struct Worker {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(observer: &'a dyn Observer) -> Self {
+    pub fn new(observer: &'a dyn Observer, settings: Settings) -> Self {
         let threads = if observer.needs_order() { 1 } else { parallel::threads() };
-        Self { observer, workers: (0..threads).map(|_| Worker::default()).collect() }
+        Self { observer, settings, workers: (0..threads).map(|_| Worker::default()).collect() }
     }
 
-    pub fn whole_module(&mut self, program: &mut Program, pass: &'static Pass) -> Result<()> {
-        let Scope::Module(run) = pass.scope else { unreachable!("`{}` is not a module pass", pass.name) };
+    /// Runs each of `passes` on the whole program, in order.
+    pub fn run(&mut self, program: &mut Program, passes: &[&'static Pass]) -> Result<()> {
         let observer = self.observer;
-        observer.module_step(pass, program, &mut |program| run(self, program)).map(drop)
+        passes.iter().try_for_each(|&pass| match pass.scope {
+            Scope::Function(_) => self.each_function(program, &[Step::once(pass)]),
+            Scope::Module(run) => observer.module_step(pass, program, &mut |program| run(self, program)).map(drop),
+            Scope::BottomUp(plan) => bottom_up::run(self, program, plan),
+        })
     }
 
     pub fn each_function(&mut self, program: &mut Program, steps: &[Step]) -> Result<()> {
-        let (observer, module) = (self.observer, &program.module);
+        let (observer, settings, module) = (self.observer, self.settings, &program.module);
         let results = self.map(program, &definitions(program), |worker, global, body| {
             worker.function.copy_from(body);
-            let changed = run_steps(observer, &mut Context { module, global }, worker, steps)?;
+            let changed = run_steps(observer, &mut Context { module, global, settings }, worker, steps)?;
             Ok(changed.then(|| Box::new(worker.function.compact_copy())))
         })?;
         for (global, body) in results {

@@ -6,12 +6,15 @@ use smallvec::SmallVec;
 
 /// The edge that a `br` or `switch` takes when its condition is the constant `condition`.
 pub fn taken_edge(function: &Function, terminator: Inst, condition: Value) -> Option<usize> {
-    let is_wide = |value| matches!(function.def(value), Def::Constant(_));
-    let cases = &function.operands(terminator)[1..];
+    Some(edge_for(function, terminator, function.as_int(condition)?))
+}
+
+/// The edge that a `br` or `switch` takes when its condition is this number.
+pub fn edge_for(function: &Function, terminator: Inst, number: i64) -> usize {
+    let mut cases = function.operands(terminator)[1..].iter();
     match function.opcode(terminator) {
-        Opcode::CondBr => Some(usize::from(function.as_int(condition)? == 0)),
-        _ if function.as_int(condition).is_none() || is_wide(condition) => None,
-        _ => Some(cases.iter().position(|&case| function.def(case) == function.def(condition)).map_or(0, |at| at + 1)),
+        Opcode::CondBr => usize::from(number == 0),
+        _ => cases.position(|&case| function.as_int(case) == Some(number)).map_or(0, |at| at + 1),
     }
 }
 

@@ -2,6 +2,11 @@
 
 use pilaster_ir::*;
 
+/// The tag of the bundle that holds what a runtime needs to rebuild the frames of a call.
+pub const DEOPT: &[u8] = b"deopt";
+/// Intrinsics outside our table that speak of the function that they are in.
+const OF_OWN_FRAME: [&[u8]; 3] = [b"llvm.experimental.deoptimize", b"llvm.icall.branch.funnel", b"llvm.localescape"];
+
 /// What a body demands of the place that it is copied to.
 #[derive(Clone)]
 pub struct Traits {
@@ -57,7 +62,10 @@ impl Traits {
                 Opcode::LandingPad | Opcode::Resume => traits.personality = body.personality(module, global),
                 Opcode::Call | Opcode::Invoke => {
                     let call = body.call(inst);
-                    traits.movable &= module.call_sites[call.site].tail != Tail::Must
+                    let is_bound =
+                        |callee| OF_OWN_FRAME.iter().any(|name| module.global_name(callee).starts_with(name));
+                    traits.movable &= !matches!(body.def(call.callee), Def::Global(callee) if is_bound(callee))
+                        && module.call_sites[call.site].tail != Tail::Must
                         && body.def(call.callee) != Def::Intrinsic(Intrinsic::VaStart)
                         && !call.has_attribute(module, body, ReturnsTwice);
                 }
@@ -81,7 +89,7 @@ impl Traits {
         let is_strict = |global| module.function_attributes(global).has(AttributeKind::StrictFp);
         self.movable
             && site.tail != Tail::Must
-            && site.bundles.is_empty()
+            && site.bundles.iter().all(|bundle| module.text(bundle.tag) == DEOPT)
             && self.personality.zip(personality).is_none_or(|(inner, outer)| inner == outer)
             && function.targets(call).get(1).is_none_or(lands)
             && matches!(function.def(function.call(call).callee), Def::Global(callee) if is_strict(callee) == is_strict(caller))

@@ -4,7 +4,7 @@
 //! only phis need to learn of the last one. A landing pad that an inlined `invoke` unwinds to gains edges:
 //! its phis and its `landingpad` are written last, in blocks of their own, when all of those are known.
 
-use super::legality::{Traits, is_static_alloca};
+use super::legality::{DEOPT, Traits, is_static_alloca};
 use crate::hints::Hints;
 use alloc::vec::Vec;
 use pilaster_ir::metadata::{Attachments, InlinedCall, Location};
@@ -106,6 +106,8 @@ struct Frame<'a> {
     block: Block,
     /// For an `invoke`, the `landingpad` that it unwinds to.
     pad: Option<Inst>,
+    /// The operands of its `deopt` bundle.
+    state: SmallVec<[Value; 4]>,
     location: Option<Location>,
     scope: Option<InlinedCall>,
 }
@@ -183,10 +185,12 @@ impl Splice<'_, '_> {
 
     fn inline(&mut self, site: &Site<'_>) {
         let (caller, callee, origin) = (self.caller, site.body, self.out.origin);
+        let call = caller.call(site.call);
         let mut frame = Frame {
             callee,
             block: caller.block_of(site.call),
             pad: caller.targets(site.call).get(1).map(|&pad| self.landing_pad(pad)),
+            state: call.operands[call.arguments(self.module).len()..].into(),
             location: origin.location,
             scope: None,
         };
@@ -331,6 +335,9 @@ impl Splice<'_, '_> {
         targets.extend(callee.targets(inst).iter().map(|&target| blocks[target][0]));
         let pad = frame.pad.map(|pad| (pad, self.caller.block_of(pad)));
         let mut next_piece = None;
+        if operation.opcode.is_call() && !frame.state.is_empty() {
+            operation.detail = nest_state(module, callee.call(inst), &frame.state, operands).into();
+        }
         match (operation.opcode, pad) {
             (Opcode::Phi, _) => {
                 targets.copy_from_slice(callee.targets(inst));
@@ -446,6 +453,19 @@ impl Frame<'_> {
                 .relocate(&module.metadata, location),
         )
     }
+}
+
+/// Puts `outer` ahead of the `deopt` state of `call`, if it has any, in `operands`. Returns the site that goes with them.
+fn nest_state(module: &Module, call: Call<'_>, outer: &[Value], operands: &mut Vec<Value>) -> CallSite {
+    let (mut site, mut start) = (module.call_sites[call.site].clone(), call.arguments(module).len());
+    for bundle in &mut site.bundles {
+        if module.text(bundle.tag) == DEOPT {
+            operands.splice(start..start, outer.iter().copied());
+            bundle.len += outer.len() as u32;
+        }
+        start += bundle.len as usize;
+    }
+    module.call_sites.intern(site)
 }
 
 /// The type and alignment of the copy that a `byval` parameter gets.

@@ -1,0 +1,43 @@
+//! The passes that look across functions.
+
+pub mod attributes;
+pub mod bottom_up;
+mod call_graph;
+pub mod globaldce;
+pub mod library_attributes;
+pub mod references;
+
+use pilaster_ir::*;
+
+/// Whether other definitions of `global` than the one at hand do the same, so that a copy of it may stand for a call.
+pub fn is_final(module: &Module, global: Global) -> bool {
+    let data = &module.globals[global];
+    let may_be_preempted = || module.flag("SemanticInterposition").is_some_and(|flag| flag != 0);
+    !data.linkage.is_interposable() && (data.is_dso_local() || !may_be_preempted())
+}
+
+/// Whether the body at hand is the very one that runs. Another copy of an inline function may have been optimized
+/// less, and may still do what this one no longer does.
+pub fn is_exact(module: &Module, global: Global) -> bool {
+    let linkage = module.globals[global].linkage;
+    (linkage.is_local() || linkage == Linkage::External) && is_final(module, global)
+}
+
+/// Whether the rows of a function tell all that it does, and passes may change them.
+pub fn is_transparent(module: &Module, global: Global) -> bool {
+    use AttributeKind::*;
+    let attributes = module.function_attributes(global);
+    ![OptNone, Naked, PresplitCoroutine].into_iter().any(|kind| attributes.has(kind))
+        && module.globals[global].rare.as_ref().is_none_or(|rare| rare.prologue.is_none())
+}
+
+/// The `call` and `invoke` rows of a function at rest.
+pub fn calls(function: &Function) -> impl Iterator<Item = Inst> + Clone {
+    function.insts().filter(|&inst| matches!(function.opcode(inst), Opcode::Call | Opcode::Invoke))
+}
+
+/// Whether the function has an edge that goes backwards. Every cycle has one.
+pub fn may_loop(function: &Function) -> bool {
+    let start = |block| function.rows(block).indices().start;
+    function.blocks().any(|block| function.successors(block).iter().any(|&target| start(target) <= start(block)))
+}
