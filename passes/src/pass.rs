@@ -95,6 +95,12 @@ pub(crate) struct Scratch {
     pub references: interprocedural::references::Scratch,
     pub inline: inline::Scratch,
     pub dce: dce::Scratch,
+    pub dse: dse::Scratch,
+    pub jump_threading: jump_threading::Scratch,
+    pub load_pre: load_pre::Scratch,
+    pub memcpyopt: memcpyopt::Scratch,
     pub simplify: simplify::Scratch,
+    pub simplifycfg: simplifycfg::Scratch,
+    pub sink: sink::Scratch,
     pub sroa: sroa::Scratch,
 }

@@ -18,20 +18,31 @@ macro_rules! passes {
 
 passes! {
     ALWAYS_INLINE "always-inline" Module(essentials::always_inline) "Inlines the calls marked alwaysinline";
+    CORRELATED_PROPAGATION "correlated-propagation" Function(simplify::run)
+        "Uses the ranges that branches imply; the same walk as instcombine";
     COROUTINES "coroutines" Module(coroutines::run) "Splits C++ coroutines into ordinary functions";
     DCE "dce" Function(dce::run) "Removes instructions that nothing observable needs";
+    DSE "dse" Function(dse::run) "Removes stores that nothing can read";
+    EARLY_CSE "early-cse" Function(simplify::run) "Reuses equal values and loads; the same walk as instcombine";
     ELIM_AVAIL_EXTERN "elim-avail-extern" Module(globaldce::drop_available_externally)
         "Drops the bodies that are there only to be inlined";
     FUNCTION_ATTRS "function-attrs" BottomUp(Plan { inlines: false, steps: &[], infers: true })
         "Infers what functions do with memory and pointers, and whether they unwind and return";
     GLOBALDCE "globaldce" Module(globaldce::run) "Removes the functions and variables that nothing refers to";
+    GVN "gvn" Function(load_pre::with_numbering) "Runs instcombine and load-pre";
     INFERATTRS "inferattrs" Module(library_attributes::run) "Gives C library functions the attributes that they are known to have";
     INLINE "inline" BottomUp(Plan { inlines: true, steps: &[], infers: false })
         "Replaces calls by the bodies of their callees, where that pays";
     INSTCOMBINE "instcombine" Function(simplify::run) "Folds, rewrites and numbers values, forwards loads and drops dead edges";
-    SROA "sroa" Function(sroa::run) "Turns stack slots into SSA values";
+    JUMP_THREADING "jump-threading" Function(jump_threading::run) "Leads an edge past the branches that it decides";
+    LOAD_PRE "load-pre" Function(load_pre::run) "Replaces a load by a phi of what the ways to it have loaded or stored";
     LOWER_CONSTANT "lower-constant-intrinsics" Function(constant_intrinsics::run)
         "Answers llvm.is.constant and llvm.objectsize, and drops the code that this rules out";
+    MARK_TAIL_CALLS "mark-tail-calls" Function(tail_calls::run) "Marks the calls that may become jumps";
+    MEMCPYOPT "memcpyopt" Function(memcpyopt::run) "Removes stack slots that are only a stop on the way of a copy";
+    SIMPLIFYCFG "simplifycfg" Function(simplifycfg::run) "Joins and skips blocks, and turns branches into selects and switches";
+    SINK "sink" Function(sink::run) "Moves instructions into the one arm of a branch that needs them";
+    SROA "sroa" Function(sroa::run) "Turns stack slots into SSA values";
 }
 
 impl Pass {
@@ -42,13 +53,39 @@ impl Pass {
 }
 
 /// On every function, as it comes from the front end.
-static EARLY: &[Step] = &[Step::once(&SROA), Step::once(&INSTCOMBINE)];
+static EARLY: &[Step] = &[
+    Step::once(&SROA),
+    Step::once(&INSTCOMBINE),
+    Step::once(&JUMP_THREADING),
+    Step::once(&SIMPLIFYCFG),
+    Step::once(&SROA),
+    Step::after_change(&INSTCOMBINE),
+];
 
 /// On a function that calls have been inlined into, before its own callers weigh it.
-static AFTER_INLINE: &[Step] = &[Step::once(&SROA), Step::once(&INSTCOMBINE)];
+static AFTER_INLINE: &[Step] = &[
+    Step::once(&SROA),
+    Step::once(&INSTCOMBINE),
+    Step::once(&MEMCPYOPT).thorough(),
+    Step::once(&SROA),
+    Step::once(&JUMP_THREADING).thorough(),
+    Step::once(&SIMPLIFYCFG).thorough(),
+    Step::after_change(&INSTCOMBINE),
+];
 
 /// On the functions that are left after inlining.
-static LATE: &[Step] = &[Step::once(&LOWER_CONSTANT), Step::after_change(&INSTCOMBINE)];
+static LATE: &[Step] = &[
+    Step::once(&LOWER_CONSTANT),
+    Step::once(&MEMCPYOPT),
+    Step::once(&LOAD_PRE).thorough(),
+    Step::after_change(&INSTCOMBINE),
+    Step::once(&JUMP_THREADING),
+    Step::once(&DSE).thorough(),
+    Step::once(&SIMPLIFYCFG),
+    Step::after_change(&INSTCOMBINE),
+    Step::once(&SINK).thorough(),
+    Step::once(&MARK_TAIL_CALLS),
+];
 
 /// Runs the pipeline for `settings.goal`.
 pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observer) -> Result<()> {

@@ -5,7 +5,7 @@
 
 use crate::interprocedural::bottom_up;
 use crate::pass::{Context, Scope, Scratch};
-use crate::{Observer, Pass, Settings};
+use crate::{Goal, Observer, Pass, Settings};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
@@ -19,16 +19,22 @@ const MIN_SHARED_ROWS: usize = 200;
 pub(crate) struct Step {
     pass: &'static Pass,
     needs_change: bool,
+    is_thorough: bool,
 }
 
 impl Step {
     pub const fn once(pass: &'static Pass) -> Self {
-        Self { pass, needs_change: false }
+        Self { pass, needs_change: false, is_thorough: false }
     }
 
     /// Runs only if another step of the list has changed the function since the pass last ran there.
     pub const fn after_change(pass: &'static Pass) -> Self {
-        Self { pass, needs_change: true }
+        Self { pass, needs_change: true, is_thorough: false }
+    }
+
+    /// The same step, but not at -O1.
+    pub const fn thorough(self) -> Self {
+        Self { is_thorough: true, ..self }
     }
 }
 
@@ -46,6 +52,9 @@ pub(crate) fn run_steps(
         let Scope::Function(run) = step.pass.scope else { unreachable!("a step is a function pass") };
         if step.needs_change && last_change <= steps[..index].iter().rposition(|own| core::ptr::eq(own.pass, step.pass))
         {
+            continue;
+        }
+        if step.is_thorough && context.settings.goal == Goal::Cheap {
             continue;
         }
         let mut work = |function: &mut Function| run(context, &mut worker.scratch, function);

@@ -7,6 +7,9 @@ use pilaster_ir::metadata::Attachments;
 use pilaster_ir::*;
 use smallvec::SmallVec;
 
+/// The cases of a `switch` whose default still learns that it is none of them.
+const MAX_EXCLUDED_CASES: usize = 4;
+
 type Cases = SmallVec<[(Value, Block, u32); 8]>;
 
 impl Simplifier<'_, '_> {
@@ -173,6 +176,12 @@ impl Simplifier<'_, '_> {
             Opcode::Switch if index > 0 => {
                 let case = self.facts(self.new.operand(terminator, index));
                 self.learn(self.new.operand(terminator, 0), case, 0);
+            }
+            Opcode::Switch if self.new.operands(terminator).len() <= 1 + MAX_EXCLUDED_CASES => {
+                for case in 1..self.new.operands(terminator).len() {
+                    let [value, case] = [0, case].map(|index| self.new.operand(terminator, index));
+                    self.learn_comparison(IntPredicate::Ne, value, case, 0);
+                }
             }
             _ => {}
         }

@@ -126,7 +126,10 @@ impl Simplifier<'_, '_> {
     ) -> Option<Replacement> {
         use Intrinsic::*;
         match intrinsic {
-            Expect | ExpectWithProbability | SsaCopy => Some(Some(arguments[0])),
+            Expect | ExpectWithProbability | SsaCopy => {
+                self.has_expectations = true;
+                Some(Some(arguments[0]))
+            }
             NoAliasScopeDecl | DoNothing => Some(None),
             LifetimeStart | LifetimeEnd => self.row_of(arguments[0], Opcode::Alloca).is_none().then_some(None),
             Assume => self.new.is_constant(arguments[0]).then_some(None),

@@ -12,6 +12,7 @@
 
 mod branches;
 mod calls;
+mod expectations;
 mod memory;
 mod numbering;
 mod phis;
@@ -81,6 +82,8 @@ struct Simplifier<'a, 'm> {
     location: Option<Location>,
     depth: u32,
     null_is_valid: bool,
+    /// Whether a call of `llvm.expect` has been seen.
+    has_expectations: bool,
     changed: bool,
 }
 
@@ -108,6 +111,7 @@ pub fn run(context: &mut Context<'_>, scratch: &mut pass::Scratch, function: &mu
         location: None,
         depth: 0,
         null_is_valid: module.function_attributes(global).has(AttributeKind::NullPointerIsValid),
+        has_expectations: false,
         changed: false,
     };
     simplifier.walk(&scratch.cfg, &scratch.dominators);

@@ -146,7 +146,7 @@ impl Simplifier<'_, '_> {
         }
     }
 
-    fn learn_comparison(&mut self, predicate: IntPredicate, left: Value, right: Value, depth: u32) {
+    pub(super) fn learn_comparison(&mut self, predicate: IntPredicate, left: Value, right: Value, depth: u32) {
         if tracked_width(self.ty(left)).is_some() {
             let (of_left, of_right) = (self.facts(left), self.facts(right));
             self.learn(left, of_right.allowed_by(predicate), depth);

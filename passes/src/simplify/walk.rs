@@ -5,7 +5,7 @@
 
 use super::Simplifier;
 use crate::facts::{Facts, tracked_width};
-use crate::hints::half_open;
+use crate::hints::{self, half_open};
 use alloc::vec::Vec;
 use pilaster_ir::analysis::{Cfg, Dominators};
 use pilaster_ir::metadata::Attachments;
@@ -203,6 +203,11 @@ impl Simplifier<'_, '_> {
             if attachments != Attachments::EMPTY {
                 attachments = self.hints.of(self.module, attachments).copied;
             }
+            if self.has_expectations
+                && let Some(weights) = self.expected_weights(inst)
+            {
+                attachments = hints::with_weights(self.module, attachments, &weights);
+            }
             if operation.opcode.is_terminator() {
                 self.visit_terminator(inst, operation, &operands, attachments);
                 break;
@@ -227,7 +232,10 @@ impl Simplifier<'_, '_> {
     fn translate_record(&mut self, record: &DebugRecord) {
         let mut record = record.clone();
         for value in &mut record.values {
-            let is_known = self.old.is_constant(*value) || self.tables.values[*value].is_some();
+            // Blocks that were copied may have left it without a definition on the way here.
+            let is_in_reach =
+                |new| self.new.defining_inst(new).is_none_or(|inst| self.tables.scope.reaches(self.new.block_of(inst)));
+            let is_known = self.old.is_constant(*value) || self.tables.values[*value].is_some_and(is_in_reach);
             *value = if is_known { self.translated(*value) } else { self.poison(self.old.ty(*value)) };
         }
         self.new.push_debug_record(Inst::new(self.new.inst_count()), record);
