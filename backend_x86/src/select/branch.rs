@@ -24,10 +24,14 @@ impl Select<'_> {
             Opcode::Invoke => {
                 self.edge_moves(targets[1]);
                 self.out.blocks[start_of(targets[1])].entered = true;
+                self.need_result(inst);
                 self.any_call(inst);
                 self.leave_to(targets[0]);
             }
-            Opcode::CallBr => self.inline_assembly(inst),
+            Opcode::CallBr => {
+                self.need_result(inst);
+                self.inline_assembly(inst);
+            }
             Opcode::IndirectBr => {
                 targets.iter().for_each(|&target| self.edge_moves(target));
                 let address = self.reg(self.function.operand(inst, 0));
@@ -36,6 +40,14 @@ impl Select<'_> {
             }
             Opcode::Unreachable => self.emit(Row::of(Op::Unreachable)),
             _ => self.refuse_opcode(inst),
+        }
+    }
+
+    /// Asks for a terminator's result on behalf of the moves on its edges, which are selected after it.
+    fn need_result(&mut self, inst: Inst) {
+        let Some(dest) = self.function.dest(inst) else { return };
+        if self.tables.survey.homes[dest].uses > 0 && !self.module.types.is_aggregate(self.function.ty(dest)) {
+            self.reg(dest);
         }
     }
 
