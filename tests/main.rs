@@ -1,6 +1,7 @@
 //! Tests of the `pilaster` program, linked into one binary.
 
 mod assembly;
+mod attributes;
 mod cli;
 mod coroutines;
 mod files;

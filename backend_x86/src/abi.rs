@@ -115,7 +115,7 @@ pub(crate) enum Place {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Passing {
     Plain,
-    /// The low half of an `i128`. The high half follows.
+    /// The low half of an `i128` or of a 512-bit vector. The high half follows.
     PairStart,
     ByValue {
         size: u64,
@@ -136,6 +136,17 @@ pub(crate) struct Assigner {
     pub stack_align: Align,
     /// The last argument was the low half of a pair, and went on the stack.
     pair_on_stack: bool,
+    /// The last argument was the low half of a vector, and the high half goes here.
+    upper_half: Option<Reg>,
+}
+
+/// No code of ours works on 512-bit registers. Until a call or a return joins them, and from when a function starts or
+/// a call returns, the upper half of each of the first eight is in one of these.
+pub(crate) const UPPER_HALVES: RegSet = RegSet(RegSet::VECTOR.0 & RegSet::VECTOR.0 << 8);
+
+/// Where the upper half of the 512-bit register `number` is.
+pub(crate) fn upper_half(number: usize) -> Reg {
+    Reg::xmm(number + 8)
 }
 
 /// Keeps every offset into the arguments within a displacement.
@@ -145,7 +156,16 @@ const WORD: Align = Align::at_least(8);
 impl Assigner {
     pub fn new(abi: &'static Abi, variadic: bool) -> Self {
         let stack_size = if abi.positional { 8 * abi.integers.len() as u32 } else { 0 };
-        Self { abi, variadic, integers_used: 0, vectors_used: 0, stack_size, stack_align: WORD, pair_on_stack: false }
+        Self {
+            abi,
+            variadic,
+            integers_used: 0,
+            vectors_used: 0,
+            stack_size,
+            stack_align: WORD,
+            pair_on_stack: false,
+            upper_half: None,
+        }
     }
 
     #[inline]
@@ -158,7 +178,7 @@ impl Assigner {
                 Ok(Place::Register(register))
             }
             _ if passing == Passing::Nest => Ok(Place::Register(Reg::R10)),
-            _ if self.abi.positional => self.assign_by_position(ty, is_integer, passing),
+            _ if self.abi.positional => self.assign_by_position(is_integer, passing),
             _ => self.assign_by_class(module, ty, is_integer, passing),
         }
     }
@@ -167,15 +187,21 @@ impl Assigner {
         if let Passing::ByValue { size, align } = passing {
             return Ok(Place::Copied { offset: self.reserve(size, align)?, size: size as u32 });
         }
+        let size = module.types.size(ty);
         if passing == Passing::PairStart {
-            if self.integers_used + 2 <= self.abi.integers.len() {
+            if is_integer && self.integers_used + 2 <= self.abi.integers.len() {
                 return self.assign(module, ty, Passing::Plain);
+            } else if !is_integer && !self.variadic && self.vectors_used < self.abi.vectors {
+                let low = self.assign(module, ty, Passing::Plain);
+                self.upper_half = Some(upper_half(self.vectors_used - 1));
+                return low;
             }
             self.pair_on_stack = true;
-            return self.reserve(8, Align::at_least(16)).map(Place::Stack);
+            return self.reserve(size, Align::at_least(2 * size)).map(Place::Stack);
+        } else if let Some(register) = self.upper_half.take() {
+            return Ok(Place::Register(register));
         }
         self.pair_on_stack = false;
-        let size = module.types.size(ty);
         let has_register = !is_integer && ty != Type::X86_FP80 && (size <= 16 || !self.variadic);
         if has_register && self.vectors_used < self.abi.vectors {
             self.vectors_used += 1;
@@ -184,9 +210,8 @@ impl Assigner {
         self.reserve(size, Align::at_least(size)).map(Place::Stack)
     }
 
-    fn assign_by_position(&mut self, ty: Type, is_integer: bool, passing: Passing) -> Result<Place> {
-        let is_word = is_integer || matches!(ty, Type::HALF | Type::BFLOAT | Type::FLOAT | Type::DOUBLE);
-        ensure!(is_word && passing == Passing::Plain, "`win64cc` with an argument wider than a word is not supported");
+    fn assign_by_position(&mut self, is_integer: bool, passing: Passing) -> Result<Place> {
+        ensure!(passing == Passing::Plain, "`win64cc` with a `byval` argument is not supported");
         let position = self.integers_used;
         let Some(&register) = self.abi.integers.get(position) else { return self.reserve(8, WORD).map(Place::Stack) };
         self.integers_used += 1;
@@ -209,13 +234,19 @@ fn is_integer(module: &Module, ty: Type) -> bool {
 }
 
 /// Gives the parts of a result their registers, from first to last.
-#[derive(Default)]
 pub(crate) struct ResultAssigner {
     integers: usize,
     vectors: usize,
+    in_pairs: bool,
 }
 
 impl ResultAssigner {
+    /// With `in_pairs`, each two vectors are the halves of a 512-bit register.
+    #[inline]
+    pub fn new(in_pairs: bool) -> Self {
+        Self { integers: 0, vectors: 0, in_pairs }
+    }
+
     /// `None` stands for the x87 stack, on which the first such part is on top.
     #[inline]
     pub fn assign(&mut self, module: &Module, ty: Type) -> Option<Reg> {
@@ -225,8 +256,13 @@ impl ResultAssigner {
         } else if ty == Type::X86_FP80 {
             None
         } else {
+            let index = self.vectors;
             self.vectors += 1;
-            Some(Reg::xmm(self.vectors - 1))
+            Some(match self.in_pairs {
+                true if index % 2 == 1 => upper_half(index / 2),
+                true => Reg::xmm(index / 2),
+                false => Reg::xmm(index),
+            })
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a function's attributes ask of its code. Each one that changes behaviour is honoured or refused here.
 
 use crate::Features;
-use crate::machine::Goal;
+use crate::machine::{Goal, RegSet};
 use alloc::string::String;
 use pilaster_ir::{Align, AttributeKind, Attributes, Module, Result, bail, ensure};
 
@@ -23,6 +23,21 @@ pub(crate) enum Protector {
     All,
 }
 
+/// A profiler's routine, to be called at a function's start or end.
+#[derive(Clone, Copy)]
+pub(crate) struct Hook {
+    pub name: &'static str,
+    /// It takes the function's address and its return address.
+    pub takes_addresses: bool,
+}
+
+const HOOKS: [Hook; 4] = [
+    Hook { name: "mcount", takes_addresses: false },
+    Hook { name: "__cyg_profile_func_enter_bare", takes_addresses: false },
+    Hook { name: "__cyg_profile_func_enter", takes_addresses: true },
+    Hook { name: "__cyg_profile_func_exit", takes_addresses: true },
+];
+
 #[derive(Clone, Copy)]
 pub(crate) struct Policy {
     pub goal: Goal,
@@ -41,6 +56,13 @@ pub(crate) struct Policy {
     pub unwind_table: bool,
     pub return_thunk: bool,
     pub branch_target: bool,
+    /// The feature or attribute that forbids vector registers altogether.
+    pub without_vectors: Option<&'static str>,
+    /// The registers to zero on return, whether or not they were used.
+    pub wiped: RegSet,
+    pub wipes_x87: bool,
+    pub entry_hook: Option<Hook>,
+    pub exit_hook: Option<Hook>,
 }
 
 const REFUSED_KEYWORDS: &[AttributeKind] = &[
@@ -54,27 +76,26 @@ const REFUSED_KEYWORDS: &[AttributeKind] = &[
 /// String attributes that are refused, each with the values under which it asks for nothing.
 const REFUSED_STRINGS: &[(&str, &[&str])] = &[
     ("split-stack", &[]),
-    ("zero-call-used-regs", &["skip"]),
     ("patchable-function", &[]),
     ("patchable-function-entry", &["0"]),
     ("patchable-function-prefix", &["0"]),
     ("instrument-function-entry", &[]),
     ("instrument-function-exit", &[]),
-    ("instrument-function-entry-inlined", &[]),
-    ("instrument-function-exit-inlined", &[]),
     ("fentry-call", &["false"]),
     ("function-instrument", &["xray-never"]),
     ("xray-instruction-threshold", &[]),
-    ("use-soft-float", &["false"]),
     ("no_caller_saved_registers", &[]),
     ("no_callee_saved_registers", &[]),
 ];
 
-/// Entries of `target-features` that are refused: hardening that is not implemented, and the lack of SSE2.
-const REFUSED_FEATURES: &[&str] =
-    &["+retpoline", "+lvi-", "+harden-sls", "+seses", "+soft-float", "+reserve-r", "+tagged-globals"];
+/// Entries of `target-features` that are refused: hardening that is not implemented.
+const REFUSED_FEATURES: &[&str] = &["+retpoline", "+lvi-", "+harden-sls", "+seses", "+reserve-r", "+tagged-globals"];
+
+/// Entries of `target-features` under which only functions without floating point and vectors are compiled.
+const WITHOUT_VECTORS: &[&str] = &["-sse", "-sse2", "+soft-float"];
 
 const PAGE_SIZE: u32 = 4096;
+const MAX_STACK_ALIGN: u64 = 1 << 16;
 
 impl Policy {
     pub fn new(module: &Module, attributes: &Attributes, goal: Goal) -> Result<Policy> {
@@ -83,7 +104,21 @@ impl Policy {
         let string = |key| attributes.string(module, key);
         let number = |key| str::from_utf8(string(key)?).ok()?.parse::<u32>().ok();
         let is_true = |key| string(key) == Some(b"true");
-        let stack_align = Align::at_least(attributes.int(AttributeKind::AlignStack).unwrap_or(0).max(16));
+        let module_align = module.flag("override-stack-alignment").filter(|&bytes| !matches!(bytes, 0 | 16));
+        let stack_align = attributes.int(AttributeKind::AlignStack).max(module_align.map(|bytes| bytes as u64));
+        ensure!(stack_align <= Some(MAX_STACK_ALIGN), "a stack alignment over {MAX_STACK_ALIGN} is not supported");
+        let realigns = stack_align.is_some() || string("stackrealign").is_some();
+        let without_vectors = WITHOUT_VECTORS.iter().copied().find(|entry| is_in_force(module, attributes, entry));
+        let without_vectors = without_vectors.or(is_true("use-soft-float").then_some("use-soft-float"));
+        let wiping = string("zero-call-used-regs").filter(|&mode| mode != b"skip");
+        let hook = |key| {
+            let Some(name) = string(key).filter(|_| !has(AttributeKind::Naked)) else { return Ok(None) };
+            match HOOKS.into_iter().find(|hook| hook.name.as_bytes() == name) {
+                None => bail!("the function attribute \"{key}\" is not supported with this routine"),
+                hook => Ok(hook),
+            }
+        };
+        let exit_hook = hook("instrument-function-exit-inlined")?;
         Ok(Policy {
             goal: match goal {
                 _ if has(AttributeKind::OptNone) => Goal::CompileTime,
@@ -108,17 +143,33 @@ impl Policy {
             probe_interval: string("probe-stack")
                 .filter(|_| string("no-stack-arg-probe").is_none())
                 .map(|_| number("stack-probe-size").unwrap_or(PAGE_SIZE).clamp(16, 1 << 30) & !15),
-            realign: (has(AttributeKind::AlignStack) || string("stackrealign").is_some()).then_some(stack_align),
+            realign: realigns.then(|| Align::at_least(stack_align.unwrap_or(0).max(16))),
             red_zone: !has(AttributeKind::NoRedZone),
             jump_tables: !is_true("no-jump-tables"),
-            tail_calls: !is_true("disable-tail-calls"),
-            implicit_vectors: !has(AttributeKind::NoImplicitFloat),
+            tail_calls: !is_true("disable-tail-calls") && wiping.is_none() && exit_hook.is_none(),
+            implicit_vectors: !has(AttributeKind::NoImplicitFloat) && without_vectors.is_none(),
             naked: has(AttributeKind::Naked),
             unwind_table: has(AttributeKind::UwTable) || !has(AttributeKind::NoUnwind),
             return_thunk: has(AttributeKind::FnRetThunkExtern),
             branch_target: !has(AttributeKind::NoCfCheck),
+            without_vectors,
+            wiped: match wiping {
+                None => RegSet::NONE,
+                Some(b"used-gpr-arg" | b"used-gpr" | b"all-gpr-arg" | b"all-gpr") => RegSet::GENERAL,
+                Some(_) if without_vectors.is_some() => RegSet::GENERAL,
+                Some(_) => RegSet::ALL,
+            },
+            wipes_x87: wiping == Some(b"all") && without_vectors.is_none(),
+            entry_hook: hook("instrument-function-entry-inlined")?,
+            exit_hook,
         })
     }
+}
+
+/// Whether `entry` is the last that `target-features` says about its feature.
+fn is_in_force(module: &Module, attributes: &Attributes, entry: &str) -> bool {
+    let mut listed = attributes.string(module, "target-features").unwrap_or_default().rsplit(|&byte| byte == b',');
+    listed.find(|listed| listed.get(1..) == entry.as_bytes().get(1..)) == Some(entry.as_bytes())
 }
 
 fn check_refusals(module: &Module, attributes: &Attributes) -> Result<()> {
@@ -134,8 +185,7 @@ fn check_refusals(module: &Module, attributes: &Attributes) -> Result<()> {
         );
     }
     for feature in attributes.string(module, "target-features").unwrap_or_default().split(|&byte| byte == b',') {
-        let refused = matches!(feature, b"-sse" | b"-sse2")
-            || REFUSED_FEATURES.iter().any(|prefix| feature.starts_with(prefix.as_bytes()));
+        let refused = REFUSED_FEATURES.iter().any(|prefix| feature.starts_with(prefix.as_bytes()));
         ensure!(!refused, "the target feature `{}` is not supported", String::from_utf8_lossy(feature));
     }
     Ok(())

@@ -5,7 +5,7 @@ use crate::object::{Assembly, Symbol};
 use alloc::string::String;
 use core::hash::BuildHasher;
 use hashbrown::HashTable;
-use pilaster_ir::{Global, Hasher, Linkage, Module, Result, TlsModel, bail, ensure};
+use pilaster_ir::{CodeModel, Global, GlobalData, GlobalKind, Hasher, Linkage, Module, Result, TlsModel, bail, ensure};
 use spin::Once;
 
 /// Where the code may be loaded.
@@ -38,6 +38,8 @@ pub struct Target<'m> {
     /// Indirect branches must land on `endbr64`.
     pub(crate) tracks_branches: bool,
     pub(crate) stack_guard: StackGuard<'m>,
+    /// The size above which a variable may be far from the code. The small code model has none.
+    largest_near_size: Option<u64>,
     /// What the module-level assembly defines.
     pub(crate) assembly: Assembly,
     #[cfg(feature = "assembler")]
@@ -50,10 +52,6 @@ impl<'m> Target<'m> {
     pub fn new(module: &'m Module, goal: Goal) -> Result<Self> {
         check_triple(&module.triple)?;
         check_layout(&module.data_layout)?;
-        if let Some(model @ (0 | 2..)) = module.flag("Code Model") {
-            let name = ["tiny", "small", "kernel", "medium", "large"].get(model as usize).unwrap_or(&"unknown");
-            bail!("the {name} code model is not supported; only the small one is");
-        }
         let is_set = |flag| module.flag(flag).is_some_and(|value| value != 0);
         ensure!(!is_set("kcfi"), "kernel control-flow integrity (the `kcfi` module flag) is not supported");
         let relocation = match module.flag("PIC Level") {
@@ -69,6 +67,7 @@ impl<'m> Target<'m> {
             library_calls_use_got: is_set("RtLibUseGOT"),
             tracks_branches: is_set("cf-protection-branch"),
             stack_guard: stack_guard(module)?,
+            largest_near_size: largest_near_size(module)?,
             assembly: Assembly::default(),
             #[cfg(feature = "assembler")]
             definitions: Default::default(),
@@ -114,6 +113,29 @@ impl<'m> Target<'m> {
         let defined_here = !data.is_declaration() && data.linkage != Linkage::AvailableExternally;
         data.linkage != Linkage::ExternWeak
             && (data.is_dso_local() || (defined_here && self.relocation != RelocationModel::Pic))
+            && !self.is_large(data)
+    }
+
+    /// Whether a variable goes where the linker may put it more than 2 GiB from the code.
+    #[inline]
+    pub(crate) fn is_large(&self, data: &GlobalData) -> bool {
+        (self.largest_near_size.is_some() || data.rare.is_some()) && self.is_large_by_model(data)
+    }
+
+    fn is_large_by_model(&self, data: &GlobalData) -> bool {
+        let types = &self.module.types;
+        if data.thread_local.is_some() || types.as_function(data.value_type).is_some() {
+            return false;
+        }
+        match (data.rare.as_ref().and_then(|rare| rare.code_model), self.largest_near_size) {
+            (Some(model), _) => model == CodeModel::Large,
+            (None, None) => false,
+            // Only a definition tells the real size.
+            (None, Some(largest)) => {
+                !matches!(data.kind, GlobalKind::Variable { initializer: Some(_), .. })
+                    || types.size(data.value_type) > largest
+            }
+        }
     }
 
     /// The fastest model that is right for the thread-local `global`, or a faster one that it asks for.
@@ -126,6 +148,18 @@ impl<'m> Target<'m> {
             (false, true) => TlsModel::LocalExec,
         };
         model.max(data.thread_local.unwrap_or(model))
+    }
+}
+
+/// Under the medium and the large code model the code itself still has to lie within 2 GiB.
+fn largest_near_size(module: &Module) -> Result<Option<u64>> {
+    let threshold = |usual| Some(module.flag("Large Data Threshold").map_or(usual, |bytes| bytes as u64));
+    match module.flag("Code Model") {
+        None | Some(1) => Ok(None),
+        Some(3) => Ok(threshold(1 << 16)),
+        Some(4) => Ok(threshold(0)),
+        Some(2) => bail!("the kernel code model is not supported"),
+        Some(_) => bail!("this code model is not supported; the small, medium and large ones are"),
     }
 }
 

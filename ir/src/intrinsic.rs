@@ -72,6 +72,10 @@ intrinsics! {
     VarAnnotation "var.annotation" "v:PP1w1" OPAQUE;
     AllowRuntimeCheck "allow.runtime.check" "b:m" OPAQUE;
     AllowUbsanCheck "allow.ubsan.check" "b:c!" OPAQUE;
+    AllowAddressSanitizer "allow.sanitize.address" "b:" OPAQUE;
+    AllowHwAddressSanitizer "allow.sanitize.hwaddress" "b:" OPAQUE;
+    AllowMemorySanitizer "allow.sanitize.memory" "b:" OPAQUE;
+    AllowThreadSanitizer "allow.sanitize.thread" "b:" OPAQUE;
     TypeTest "type.test" "b:pm" PURE;
     PublicTypeTest "public.type.test" "b:pm" PURE;
     // Traps, the stack and the machine
@@ -210,6 +214,13 @@ intrinsics! {
     VectorInsert "vector.insert" "V:0Vq!" PURE;
     VectorCompress "experimental.vector.compress" "V:0k00" PURE;
     StepVector "stepvector" "V:" PURE;
+    CountZeroLanes "experimental.cttz.elts" "J:Vb!" PURE;
+    LastActiveLane "experimental.vector.extract.last.active" "e0:Vk0e0" PURE;
+    ActiveLaneMask "get.active.lane.mask" "V:J1" PURE;
+    MatrixTranspose "matrix.transpose" "V:0w!w!" PURE;
+    MatrixMultiply "matrix.multiply" "V:VVw!w!w!" PURE;
+    MatrixLoad "matrix.column.major.load" "V:pJb!w!w!" OPAQUE;
+    MatrixStore "matrix.column.major.store" "v:VpJb!w!w!" OPAQUE;
     MaskedLoad "masked.load" "V:Pk00" LOADS;
     MaskedStore "masked.store" "v:VPk0" STORES;
     MaskedGather "masked.gather" "V:Vk00" GATHERS;

@@ -2,6 +2,7 @@
 
 use super::Encoder;
 use super::code::Code;
+use crate::abi::{UPPER_HALVES, upper_half};
 use crate::call_frame::FrameRule;
 use crate::machine::{MachineFunction, Op, RegSet, Rm, RmKind, Row, Size, Via};
 use crate::object::Symbol;
@@ -12,14 +13,17 @@ const CALL: u8 = 0xe8;
 const JUMP: u8 = 0xe9;
 
 impl Encoder {
+    /// The row's immediate counts its 512-bit results.
     #[inline]
     pub(super) fn call(&mut self, row: &Row) {
         if self.frame.uses_upper_halves && row.writes.contains(RegSet::VECTOR) {
             self.clear_upper_halves(row);
         }
+        self.code.join_vectors(row.reads);
         let start = self.code.here();
         self.code.transfer(CALL, Op::CallIndirect, row.rm);
         self.call_sites.add(start, self.code.here());
+        (0..row.imm as usize).for_each(|number| self.code.split_vectors(upper_half(number).bit()));
     }
 
     /// A return or a tail call.
@@ -35,6 +39,10 @@ impl Encoder {
         if self.framed {
             self.epilogue(function);
         }
+        self.code.join_vectors(row.reads);
+        if row.op == Op::Return {
+            self.wipe(function, row.reads);
+        }
         match function.frame.return_thunk {
             _ if row.op == Op::TailCall => self.code.transfer(JUMP, Op::JumpIndirect, row.rm),
             Some(thunk) => self.code.direct(JUMP, thunk, 0),
@@ -42,6 +50,17 @@ impl Encoder {
         }
         if code_follows {
             self.rule(FrameRule::Restore);
+        }
+    }
+
+    #[inline]
+    fn wipe(&mut self, function: &MachineFunction, results: RegSet) {
+        /// `fldz` and `fstp %st`. The two deepest registers are left out: results may need the room, and no code fills them.
+        const X87_STEPS: [[[u8; 2]; 6]; 2] = [[[0xd9, 0xee]; 6], [[0xdd, 0xd8]; 6]];
+        let spared = function.frame.preserved | RegSet::STACK | results.without(UPPER_HALVES);
+        function.frame.wiped.without(spared).iter().for_each(|register| self.code.zero(register));
+        if function.frame.wipes_x87 {
+            self.code.extend(X87_STEPS.as_flattened().as_flattened());
         }
     }
 
@@ -70,6 +89,22 @@ impl Encoder {
 }
 
 impl Code {
+    /// `vinsertf64x4` for each upper half of a 512-bit register among `registers`.
+    #[inline]
+    fn join_vectors(&mut self, registers: RegSet) {
+        for number in (registers & UPPER_HALVES).iter().map(|half| half.code() & 7) {
+            self.extend(&[0x62, 0xd3, 0xfd ^ number << 3, 0x48, 0x1a, 0xc0 | number << 3 | number, 1]);
+        }
+    }
+
+    /// `vextractf64x4` into each of `halves`.
+    #[inline]
+    pub(super) fn split_vectors(&mut self, halves: RegSet) {
+        for number in halves.iter().map(|half| half.code() & 7) {
+            self.extend(&[0x62, 0xd3, 0xfd, 0x48, 0x1b, 0xc0 | number << 3 | number, 1]);
+        }
+    }
+
     #[inline]
     fn transfer(&mut self, direct: u8, indirect: Op, target: Rm) {
         match target.as_symbol() {

@@ -14,6 +14,7 @@ impl Encoder {
         if function.frame.branch_target {
             self.code.put(&Row::of(Op::Endbr64));
         }
+        self.code.split_vectors(function.frame.upper_halves);
         self.framed = !function.frame.deferred;
         if self.framed {
             self.prologue(function);

@@ -11,6 +11,9 @@ use smallvec::SmallVec;
 
 pub type PartTypes = SmallVec<[Type; 4]>;
 
+/// How many vectors a result may have in registers.
+const RESULT_VECTORS: u64 = 4;
+
 /// How a value is passed.
 enum Passing {
     /// As the parts of its form.
@@ -72,7 +75,7 @@ impl Machine<'_> {
                 Type::X86_FP80 => (&mut x87, 2, part),
                 Type::FLOAT | Type::DOUBLE | Type::FP128 => (&mut vectors, 2, part),
                 Type::HALF | Type::BFLOAT => (&mut vectors, 3, part),
-                _ if self.is_vector(part) => (&mut vectors, 4, part),
+                _ if self.is_vector(part) => (&mut vectors, RESULT_VECTORS, part),
                 _ => (&mut integers, 3, part),
             };
             *used += 1;
@@ -86,33 +89,59 @@ impl Machine<'_> {
         parts.len() <= 2 || self.returned_types(parts).is_some_and(|types| types[..] == *parts)
     }
 
+    /// Whether each two parts of `ty` are the halves of one 512-bit register.
+    fn is_passed_in_pairs(self, ty: Type, convention: Convention) -> bool {
+        self.has(Features::AVX512F)
+            && matches!(convention, Convention::C | Convention::FAST | Convention::SYSTEM_V)
+            && matches!(self.passing(ty), Passing::Packed(_))
+            && self.module.types.bits(ty) > self.register_bits()
+    }
+
+    /// Whether `ty` is or holds a vector that LLVM would put in a 512-bit register.
+    fn needs_longest_registers(self, ty: Type) -> bool {
+        let types = &self.module.types;
+        match *types.kind(ty) {
+            TypeKind::Vector { element, lanes, .. } => {
+                lanes > 1 && types.bits(element).max(8) * u64::from(lanes) > self.register_bits()
+            }
+            TypeKind::Array { element, .. } => self.needs_longest_registers(element),
+            TypeKind::Struct { ref fields, .. } => fields.iter().any(|&field| self.needs_longest_registers(field)),
+            _ => false,
+        }
+    }
+
     /// Refuses to pass the illegal type `ty` where code from LLVM would look for it elsewhere. That cannot happen if
     /// `is_local`: then both sides are ours.
-    pub fn check_passing(self, ty: Type, convention: Convention, is_local: bool) -> Result<()> {
-        let (types, name) = (&self.module.types, print::ty(self.module, ty));
-        let is_one_part = matches!(self.form(ty), Form::Integer { count: 1, .. });
+    pub fn check_passing(self, ty: Type, is_result: bool, convention: Convention, is_local: bool) -> Result<()> {
+        let fits_result = || self.module.types.bits(ty) <= RESULT_VECTORS * self.register_bits();
+        let is_supported = is_local
+            || !self.has(Features::AVX512F)
+            || !self.needs_longest_registers(ty)
+            || self.is_passed_in_pairs(ty, convention) && (!is_result || fits_result());
         ensure!(
-            convention != Convention::WIN64 || is_one_part,
-            "passing {name} is not supported with the Windows calling convention"
-        );
-        let is_long = types.as_vector(ty).is_some_and(|(element, count)| {
-            count > 1 && types.bits(element).max(8) * u64::from(count) > self.register_bits()
-        });
-        ensure!(
-            is_local || !is_long || !self.has(Features::AVX512F),
-            "passing {name} in a 512-bit register is not supported, except to a function with internal linkage"
+            is_supported,
+            "passing {} in 512-bit registers is not supported, except to a function with internal linkage",
+            print::ty(self.module, ty)
         );
         Ok(())
     }
 
-    /// The attributes of the first part of an argument that has several.
-    pub fn split_attributes(self, ty: Type) -> AttributeSet {
-        if ty != Type::I128 {
-            return AttributeSet::EMPTY;
-        }
+    /// Whether an argument of the legal type `ty` is passed as the address of a copy.
+    #[inline]
+    pub fn is_passed_by_address(self, ty: Type, convention: Convention) -> bool {
+        convention == Convention::WIN64 && self.module.types.is_sized(ty) && self.module.types.size(ty) > 8
+    }
+
+    /// The attributes of the even parts of a value that has several, if those start pairs that stay together.
+    pub fn pair_attributes(self, ty: Type, convention: Convention) -> Option<AttributeSet> {
+        let align = match ty {
+            Type::I128 if convention != Convention::WIN64 => 16,
+            _ if self.is_passed_in_pairs(ty, convention) => 64,
+            _ => return None,
+        };
         let mut attributes = Attributes::default();
-        attributes.set(AttributeKind::AlignStack, AttributeValue::Int(16));
-        self.module.attributes.set(attributes)
+        attributes.set(AttributeKind::AlignStack, AttributeValue::Int(align));
+        Some(self.module.attributes.set(attributes))
     }
 }
 

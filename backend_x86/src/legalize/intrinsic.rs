@@ -32,6 +32,13 @@ impl Rebuild<'_, '_> {
             _ if (VectorReverse..=StepVector).contains(&intrinsic) => {
                 self.lower_rearrangement(intrinsic, ty, arguments)
             }
+            CountZeroLanes => self.count_zero_lanes(arguments[0], ty),
+            LastActiveLane => self.last_active_lane(arguments[0], arguments[1], arguments[2]),
+            ActiveLaneMask if self.types.scalar(ty) == Type::I1 => self.lanes_below(ty, arguments[0], arguments[1]),
+            ActiveLaneMask => self.refuse_intrinsic(intrinsic, ty),
+            _ if (MatrixTranspose..=MatrixStore).contains(&intrinsic) => {
+                return self.lower_matrix(intrinsic, ty, arguments);
+            }
             _ if !super::machine::is_conditional(intrinsic) => return Some(self.refuse_intrinsic(intrinsic, ty)),
             _ if arguments.first().is_some_and(|&first| self.machine.is_vector(self.ty(first))) => {
                 self.lower_lanewise(operation, operands)

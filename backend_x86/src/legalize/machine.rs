@@ -94,7 +94,11 @@ impl<'m> Machine<'m> {
                     true => self.has_native_form(function, operation, operands),
                     false => self.takes_intrinsic(intrinsic, source, operands),
                 },
-                _ => true,
+                Def::Intrinsic(_) => true,
+                _ => {
+                    let convention = self.module.call_sites[operation.detail.into()].convention;
+                    !operands.iter().any(|&operand| self.is_passed_by_address(function.ty(operand), convention))
+                }
             },
             Load => self.takes_access(ty, operation.detail.into()),
             Store => self.takes_access(source, operation.detail.into()),
@@ -120,6 +124,18 @@ impl<'m> Machine<'m> {
             FPExt | FPTrunc => is_hard_float(source) && is_hard_float(ty),
             _ => true,
         }
+    }
+
+    pub fn convention_of(self, function: Global) -> Convention {
+        match self.module.globals[function].kind {
+            GlobalKind::Function { convention, .. } => convention,
+            _ => Convention::C,
+        }
+    }
+
+    /// Whether the selector takes an argument of this type as it is.
+    pub fn takes_argument(self, ty: Type, convention: Convention) -> bool {
+        self.is_legal(ty) && !self.is_passed_by_address(ty, convention)
     }
 
     fn has_native_form(self, function: &Function, operation: Operation, operands: &[Value]) -> bool {

@@ -8,7 +8,8 @@
 //! `extractvalue` uses. `ret` takes one operand per part. No other aggregate remains, nor does `resume` or `va_arg`.
 //!
 //! **Calls.** Every argument is one legal part. `alignstack(16)` on an `i64` says that it and the next
-//! are one `i128`. A result has at most three integer parts, four vector-register parts and two `x86_fp80`
+//! are one `i128`; `alignstack(64)` on a vector, or on a result, that two parts are the halves of a 512-bit register.
+//! With the Windows convention no part is wider than a word. A result has at most three integer parts, four vector-register parts and two `x86_fp80`
 //! parts; a larger one goes through an `sret` argument.
 //!
 //! **Integers.** `i1` has only `and`, `or`, `xor`, `icmp eq`, `icmp ne` and casts. There is no `fptoui` to

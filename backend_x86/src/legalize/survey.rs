@@ -42,10 +42,11 @@ impl Survey {
         }
         let types = &machine.module.types;
         let result = types.as_function(machine.module.globals[global].value_type).map_or(Type::VOID, |ty| ty.0);
+        let is_taken = |&argument: &Value| machine.takes_argument(function.ty(argument), machine.convention_of(global));
         self.rows.is_empty()
             && self.constants.is_empty()
             && machine.is_legal(result)
-            && (!has_marks || function.arguments().iter().all(|&argument| machine.is_legal(function.ty(argument))))
+            && (!has_marks || function.arguments().iter().all(is_taken))
     }
 
     /// Returns whether it marked any.

@@ -108,6 +108,12 @@ pub struct FrameNeeds {
     pub unwind_table: bool,
     /// The function starts with `endbr64`.
     pub branch_target: bool,
+    /// The registers that get the upper halves of 512-bit parameters.
+    pub upper_halves: RegSet,
+    /// The registers that a return leaves nothing in, unless they hold results or belong to the caller.
+    pub wiped: RegSet,
+    /// A return overwrites the x87 registers as well.
+    pub wipes_x87: bool,
     /// Returns jump here instead.
     pub return_thunk: Option<Symbol>,
 }

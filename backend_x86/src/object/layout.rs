@@ -268,7 +268,13 @@ impl Layout<'_, '_> {
         for (start, contents) in parts.into_iter().flatten() {
             for relocation in &contents.relocations {
                 let (entry, offset) = self.resolve(relocation.symbol, Some(placed))?;
-                let (spot, kind) = (start.plus(relocation.offset), RelocationType(relocation.kind));
+                let (spot, mut kind) = (start.plus(relocation.offset), RelocationType(relocation.kind));
+                // The linker must not turn the load of a far address into a displacement.
+                if let (elf::R_X86_64_REX_GOTPCRELX, Symbol::Global(global)) = (kind, relocation.symbol)
+                    && self.target.is_large(&self.target.module.globals[global])
+                {
+                    kind = elf::R_X86_64_GOTPCREL;
+                }
                 self.object.refer(spot, kind, entry, relocation.addend.wrapping_add(offset))?;
             }
         }

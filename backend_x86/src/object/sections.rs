@@ -21,6 +21,16 @@ const ZEROED: Shape = Shape::new(b".bss", elf::SHT_NOBITS, WRITABLE);
 const THREAD_DATA: Shape = Shape::new(b".tdata", elf::SHT_PROGBITS, THREAD_LOCAL);
 const THREAD_ZEROED: Shape = Shape::new(b".tbss", elf::SHT_NOBITS, THREAD_LOCAL);
 
+/// Marks a section that linkers put beyond the others, where it need not be within 2 GiB of the code.
+const LARGE: u64 = 0x1000_0000;
+const LARGE_ZEROED: Shape = large(b".lbss", ZEROED);
+const LARGE_DATA: Shape = large(b".ldata", DATA);
+const LARGE_READ_ONLY: Shape = large(b".lrodata", READ_ONLY);
+
+const fn large(name: &'static [u8], like: Shape<'static>) -> Shape<'static> {
+    Shape { name, flags: SectionFlags(like.flags.0 | LARGE), ..like }
+}
+
 /// Sections that only tools read.
 const UNLOADED: [&[u8]; 6] =
     [b".llvmbc", b".llvmcmd", b"__llvm_covmap", b"__llvm_covfun", b"__llvm_covdata", b"__llvm_covnames"];
@@ -52,6 +62,12 @@ pub fn of_variable(target: &Target<'_>, data: &GlobalData, piece: &Piece, may_me
     match (data.thread_local.is_some(), is_zeroed, is_constant) {
         (true, true, _) => THREAD_ZEROED,
         (true, false, _) => THREAD_DATA,
+        (false, ..) if data.section.is_none() && target.is_large(data) => match is_constant {
+            _ if is_zeroed => LARGE_ZEROED,
+            true if of_constant(target, &piece.contents) == READ_ONLY => LARGE_READ_ONLY,
+            true => large(b".ldata.rel.ro", RELOCATED),
+            false => LARGE_DATA,
+        },
         (false, true, _) => ZEROED,
         (false, false, false) => DATA,
         (false, false, true) => {
@@ -103,7 +119,19 @@ pub fn explicit<'a>(module: &'a Module, data: &GlobalData, usual: Shape<'a>) -> 
     });
     let name = name.filter(|name| !name.is_empty())?;
     let is_named = |shape: &Shape| name.strip_prefix(shape.name).is_some_and(|rest| matches!(rest, [] | [b'.', ..]));
-    let known = [ZEROED, THREAD_DATA, THREAD_ZEROED, INIT_ARRAY, FINI_ARRAY, PREINIT_ARRAY].into_iter().find(is_named);
+    let known = [
+        ZEROED,
+        LARGE_ZEROED,
+        LARGE_DATA,
+        LARGE_READ_ONLY,
+        THREAD_DATA,
+        THREAD_ZEROED,
+        INIT_ARRAY,
+        FINI_ARRAY,
+        PREINIT_ARRAY,
+    ]
+    .into_iter()
+    .find(is_named);
     Some(match known {
         Some(shape) => Shape { name, ..shape },
         None if name.starts_with(b".note") => Shape { name, kind: elf::SHT_NOTE, ..usual },

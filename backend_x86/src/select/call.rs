@@ -2,8 +2,8 @@
 
 use super::Select;
 use super::constant::named;
-use super::survey::parts_of;
-use crate::abi::{Abi, Assigner, Passing, Place, ResultAssigner};
+use super::survey::{class_of, parts_of};
+use crate::abi::{Abi, Assigner, Passing, Place, ResultAssigner, UPPER_HALVES};
 use crate::machine::*;
 use crate::object::Symbol;
 use alloc::string::String;
@@ -37,9 +37,22 @@ pub(super) fn passing_of(module: &Module, ty: Type, attributes: &Attributes) -> 
     }
     Ok(match () {
         () if attributes.has(Nest) => Passing::Nest,
-        () if ty == Type::I64 && attributes.has(AlignStack) => Passing::PairStart,
+        () if attributes.has(AlignStack) && attributes.int(AlignStack) == pair_alignment(module, ty) => {
+            Passing::PairStart
+        }
         () => Passing::Plain,
     })
+}
+
+/// The `alignstack` that makes a `ty` the first of a pair.
+fn pair_alignment(module: &Module, ty: Type) -> Option<u64> {
+    (ty == Type::I64 || class_of(module, ty) == Class::Vector256).then(|| 2 * module.types.size(ty))
+}
+
+/// Whether the result that `attributes` describe comes in halves of 512-bit registers.
+#[inline]
+pub(super) fn returns_pairs(module: &Module, attributes: AttributeList) -> bool {
+    module.attributes.of_result(attributes).has(AttributeKind::AlignStack)
 }
 
 /// Whether a `ty` with these attributes is extended to 32 bits, and if so whether by its sign.
@@ -117,10 +130,12 @@ impl Select<'_> {
         // The unwinder restores only what the usual convention keeps.
         let is_invoke = self.function.opcode(inst) == Opcode::Invoke;
         let kept = if is_invoke { abi.trusted & Abi::C.trusted } else { abi.trusted };
-        let (ty, mut results) = (self.function.result_type(inst), ResultAssigner::default());
+        let ty = self.function.result_type(inst);
+        let mut results = ResultAssigner::new(!ty.is_simple() && returns_pairs(module, site.attributes));
         let places: SmallVec<[_; 4]> =
             parts_of(module, &ty).iter().map(|&part| (part, results.assign(module, part))).collect();
         let result_registers = places.iter().filter_map(|place| place.1).fold(RegSet::NONE, |set, reg| set | reg.bit());
+        row.imm = (result_registers & UPPER_HALVES).count() as i32;
         self.emit(row.rm(callee).writes(RegSet::ALL.without(kept) | result_registers));
         self.unwind_edge(inst);
         if returns_twice && self.target.tracks_branches {

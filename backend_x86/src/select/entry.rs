@@ -1,9 +1,12 @@
 //! The function's own side of the calling convention: parameters and `ret`.
 
 use super::Select;
-use super::call::{RegisterArguments, Source, extension_of, passing_of};
-use crate::abi::{Abi, Assigner, Place, ResultAssigner};
+use super::call::{RegisterArguments, Source, extension_of, passing_of, returns_pairs};
+use super::intrinsic::RETURN_ADDRESS;
+use crate::abi::{Abi, Assigner, Place, ResultAssigner, UPPER_HALVES};
 use crate::machine::*;
+use crate::object::Symbol;
+use crate::policy::Hook;
 use alloc::vec::Vec;
 use pilaster_ir::{AttributeKind, AttributeList, Def, GlobalKind, Inst, Result, Type, Value};
 
@@ -15,6 +18,7 @@ pub(super) struct Signature {
     /// The `sret` parameter, which is also returned.
     pub result_buffer: Option<Value>,
     pub result_extension: Option<bool>,
+    pub returns_pairs: bool,
     /// Registers that may hold unnamed arguments, each with the register that takes it over.
     pub unnamed: Vec<(Reg, Reg, Class)>,
 }
@@ -38,6 +42,7 @@ impl Select<'_> {
         signature.places.clear();
         signature.unnamed.clear();
         signature.result_buffer = None;
+        signature.returns_pairs = returns_pairs(module, attributes);
         // An integer of an odd width is returned in the next wider type.
         let returned = if result.int_bits().is_some_and(|bits| bits <= 16) { Type::I8 } else { result };
         signature.result_extension = extension_of(returned, module.attributes.of_result(attributes));
@@ -45,6 +50,9 @@ impl Select<'_> {
             let (ty, attributes) = (self.function.ty(parameter), module.attributes.of_parameter(attributes, index));
             let place = assigner.assign(module, ty, passing_of(module, ty, attributes)?)?;
             signature.places.push((place, ty == Type::I1 && extension_of(ty, attributes) != Some(false)));
+            if let Place::Register(physical) = place {
+                self.out.frame.upper_halves |= physical.bit() & UPPER_HALVES;
+            }
             if attributes.has(AttributeKind::SRet) {
                 signature.result_buffer = Some(parameter);
             }
@@ -84,15 +92,32 @@ impl Select<'_> {
             self.emit(Row::of(Op::AndImm).dst(dst).a(raw).imm(1));
         }
         self.set_guard();
+        self.call_hook(self.policy.entry_hook);
         for index in 0..self.tables.constants.thread_variables.len() {
             let (variable, dst) = self.tables.constants.thread_variables[index];
             self.thread_address(dst, variable);
         }
     }
 
+    /// Tells a profiler that the function starts or ends.
+    #[inline]
+    pub(super) fn call_hook(&mut self, hook: Option<Hook>) {
+        let Some(Hook { name, takes_addresses }) = hook else { return };
+        if takes_addresses {
+            let function = self.temporary(Class::Int);
+            self.materialize_symbol(function, Symbol::Global(self.global), 0);
+            let caller = self.define(Class::Int, Row::new(Op::Mov, Size::B8).rm(Rm::INCOMING.plus(RETURN_ADDRESS)));
+            self.copy_word(Reg::RDI, function);
+            self.copy_word(Reg::RSI, caller);
+        }
+        self.call_library(name.as_bytes(), RegSet::of(&[Reg::RDI, Reg::RSI]).when(takes_addresses));
+    }
+
     pub(super) fn ret(&mut self, inst: Inst) {
+        self.call_hook(self.policy.exit_hook);
         self.check_guard();
-        let (values, mut results) = (self.function.operands(inst), ResultAssigner::default());
+        let (values, mut results) =
+            (self.function.operands(inst), ResultAssigner::new(self.tables.signature.returns_pairs));
         let mut registers = RegisterArguments::new();
         for &value in values {
             let ty = self.function.ty(value);

@@ -9,7 +9,7 @@ use pilaster_ir::{ConstantKind, Def, Effects, Inst, IntPredicate, Intrinsic, Opc
 
 /// How many callers up `llvm.frameaddress` and `llvm.returnaddress` look.
 const MAX_FRAME_DEPTH: i64 = 1 << 16;
-const RETURN_ADDRESS: i32 = -8;
+pub(super) const RETURN_ADDRESS: i32 = -8;
 
 impl Select<'_> {
     pub(super) fn intrinsic(&mut self, inst: Inst, intrinsic: Intrinsic) {
@@ -118,6 +118,10 @@ impl Select<'_> {
                 None => self.refuse(error!("`llvm.eh.typeid.for` needs a constant")),
             },
             InvariantStart | ReadSteadyCounter => self.set_number(dst, 0),
+            // LLVM answers these itself when it instruments a module.
+            AllowAddressSanitizer | AllowHwAddressSanitizer | AllowMemorySanitizer | AllowThreadSanitizer => {
+                self.set_number(dst, 0);
+            }
             AllowRuntimeCheck | AllowUbsanCheck | PublicTypeTest => self.set_number(dst, 1),
             _ => match self.machine_state(inst, intrinsic) {
                 Some(reg) => self.copy_word(dst, reg),

@@ -254,9 +254,24 @@ impl Select<'_> {
         frame.red_zone = policy.red_zone;
         frame.probe_interval = policy.probe_interval;
         frame.naked = policy.naked;
+        (frame.wiped, frame.wipes_x87) = (policy.wiped, policy.wipes_x87);
         frame.unwind_table = policy.unwind_table || self.out.exceptions.personality.is_some();
         frame.branch_target = policy.branch_target && self.target.tracks_branches;
         frame.return_thunk = policy.return_thunk.then(|| self.target.symbol(b"__x86_return_thunk"));
+        if let Some(cause) = policy.without_vectors {
+            self.refuse_vectors(cause);
+        }
+    }
+
+    #[cold]
+    fn refuse_vectors(&mut self, cause: &str) {
+        let is_vector = |reg: &Reg| match reg.as_virtual() {
+            Some(number) => self.out.classes[number] != Class::Int,
+            None => reg.is_some() && reg.is_vector(),
+        };
+        if self.out.rows.iter().any(|row| is_vector(&row.dst) || row.sources().iter().any(is_vector)) {
+            self.error.get_or_insert(ir::error!("floating point and vectors are not supported with `{cause}`"));
+        }
     }
 
     #[inline(always)]

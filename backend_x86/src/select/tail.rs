@@ -1,7 +1,7 @@
 //! Calls that leave the frame first.
 
 use super::Select;
-use super::call::{RegisterArguments, Source};
+use super::call::{RegisterArguments, Source, returns_pairs};
 use super::survey::parts_of;
 use crate::abi::{Abi, Assigner};
 use crate::machine::*;
@@ -59,8 +59,8 @@ impl Select<'_> {
                 && survey.homes[value].reg == self.result_part(call, index as u32)
         };
         let extension = self.tables.signature.result_extension;
+        let attributes = self.module.call_sites[function.call(call).site].attributes;
         let returns_buffer = self.tables.signature.result_buffer.is_none_or(|buffer| {
-            let attributes = self.module.call_sites[function.call(call).site].attributes;
             let is_buffer = self.module.attributes.of_parameter(attributes, 0).has(AttributeKind::SRet);
             is_buffer && function.operand(call, 0) == buffer
         });
@@ -68,6 +68,7 @@ impl Select<'_> {
             && (parts.len() == function.operands(ret).len() || !parts.contains(&Type::X86_FP80))
             && (extension.is_none() || extension == self.result_extension(call))
             && returns_buffer
+            && self.tables.signature.returns_pairs == returns_pairs(self.module, attributes)
     }
 
     fn can_jump(&mut self, call: Inst) -> bool {
@@ -89,6 +90,7 @@ impl Select<'_> {
     pub(super) fn tail_call(&mut self, inst: Inst, abi: &'static Abi) -> Result<()> {
         let (call, mut registers) = (self.function.call(inst), RegisterArguments::new());
         let site = &self.module.call_sites[call.site];
+        self.call_hook(self.policy.exit_hook);
         self.check_guard();
         // Stack arguments replace the function's own, which they may be made from, so they are staged first.
         let start = Assigner::new(abi, false).stack_size;

@@ -18,6 +18,7 @@ pub fn call(module: &Module, intrinsic: Intrinsic, flags: Flags, ty: Type, argum
         VectorReverse | VectorExtract | VectorInsert | VectorCompress | StepVector => {
             vector::rearrange(module, intrinsic, ty, arguments)
         }
+        CountZeroLanes | LastActiveLane | ActiveLaneMask => vector::search(module, intrinsic, ty, arguments),
         ReduceAdd => reduce(module, arguments, &instruction(Opcode::Add)),
         ReduceMul => reduce(module, arguments, &instruction(Opcode::Mul)),
         ReduceAnd => reduce(module, arguments, &instruction(Opcode::And)),

@@ -70,3 +70,36 @@ pub(super) fn rearrange(module: &Module, intrinsic: Intrinsic, ty: Type, operand
         _ => Err(Fault::Unsupported),
     }
 }
+
+/// An intrinsic that finds lanes in a mask, or makes a mask of the lanes below a bound.
+pub(super) fn search(module: &Module, intrinsic: Intrinsic, ty: Type, operands: &[Operand<'_>]) -> Outcome {
+    match (intrinsic, operands) {
+        (Intrinsic::CountZeroLanes, [vector, zero_is_poison])
+            if module.types.bits(module.types.scalar(vector.ty)) <= 64 =>
+        {
+            let lanes = element_count(module, vector.ty)?;
+            let ends_search = |lane: &Concrete| matches!(lane, Concrete::Poison) || lane.low() != 0;
+            Ok(match (0..lanes).find(|&lane| ends_search(vector.value.element(lane))) {
+                Some(lane) if vector.lane(module, lane).is_poison() => Concrete::Poison,
+                None if zero_is_poison.value.low() != 0 => Concrete::Poison,
+                first => Concrete::from_bits(module, ty, first.unwrap_or(lanes) as u128),
+            })
+        }
+        (Intrinsic::LastActiveLane, [vector, mask, otherwise]) => {
+            let lanes = element_count(module, vector.ty)?;
+            if (0..lanes).any(|lane| mask.lane(module, lane).is_poison()) {
+                return Ok(Concrete::Poison);
+            }
+            let last = (0..lanes).rfind(|&lane| mask.value.element(lane).low() != 0);
+            Ok(last.map_or(otherwise.value, |lane| vector.value.element(lane)).clone())
+        }
+        (Intrinsic::ActiveLaneMask, [base, end]) if module.types.bits(base.ty) <= 64 => {
+            if base.is_poison() || end.is_poison() {
+                return Ok(Concrete::Poison);
+            }
+            let count = end.value.low().saturating_sub(base.value.low());
+            Ok((0..element_count(module, ty)? as u128).map(|lane| Concrete::Word((lane < count).into())).collect())
+        }
+        _ => Err(Fault::Unsupported),
+    }
+}

@@ -130,7 +130,7 @@ impl Call {
         let is_ours = |triple: &String| matches!(&**triple, "x86_64-unknown-linux-gnu" | "x86_64-unknown-linux-musl");
         let target = self.items("--target").into_iter().find(|triple| !is_ours(triple));
         let emit = || self.items("--emit").into_iter().find(|kind| kind == "asm" || kind == "obj");
-        let model = || self.option("code-model").filter(|&model| model != "small");
+        let model = || self.option("code-model").filter(|&model| model == "kernel");
         target
             .map(|triple| format!("the target {triple}"))
             .or_else(|| Some(format!("`--emit {}`", emit()?)))

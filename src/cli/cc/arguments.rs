@@ -19,9 +19,9 @@ const NO_CODE: &str = "-### -E -M -MM -emit-ast -emit-llvm -fsyntax-only --analy
 /// The starts of flags that need LLVM's own passes or code generator.
 const NEEDS_LLVM: &str = "-fsanitize= -fsanitize-coverage --coverage -coverage -ftest-coverage -fcoverage-mapping \
     -fprofile-arcs -fprofile-generate -fprofile-instr-generate -fcs-profile-generate -fprofile-use -fprofile-sample-use \
-    -fmemory-profile -fxray-instrument -fpass-plugin -finstrument-function -pg -mfentry -femulated-tls -fsplit-stack \
+    -fmemory-profile -fxray-instrument -fpass-plugin -finstrument-function -mfentry -femulated-tls -fsplit-stack \
     -fstack-usage -fstack-size-section -fbasic-block- -fembed-bitcode -fwhole-program-vtables -fvirtual-function-elim \
-    -fno-zero-initialized-in-bss -fno-use-init-array -mcmodel=medium -mcmodel=large -mcmodel=kernel -mllvm -save-temps \
+    -fno-zero-initialized-in-bss -fno-use-init-array -mcmodel=kernel -mllvm -save-temps \
     --save-temps -m16 -m32 -mx32";
 
 const SOURCE_EXTENSIONS: &str = "c i C cc cp cpp CPP cxx c++ ii m mi mm M mii cppm ccm cxxm c++m pcm ll bc";

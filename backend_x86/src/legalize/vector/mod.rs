@@ -5,6 +5,7 @@ mod casts;
 mod lanes;
 mod masked;
 mod masks;
+mod matrix;
 mod reduce;
 mod shuffle;
 mod substitute;

@@ -59,6 +59,40 @@ impl Rebuild<'_, '_> {
         self.apply(intrinsic, &[left, right])
     }
 
+    /// How many lanes come before the first that is not zero.
+    pub fn count_zero_lanes(&mut self, vector: Value, ty: Type) -> Value {
+        let mask = match self.types.scalar(self.ty(vector)) {
+            Type::I1 => vector,
+            element if element.is_int() => self.icmp_int(IntPredicate::Ne, vector, 0),
+            _ => return self.refuse_intrinsic(CountZeroLanes, ty),
+        };
+        let bits = self.reinterpret(mask, self.integer_like(self.ty(mask)));
+        let count = self.total(Cttz, bits);
+        self.resize(Opcode::ZExt, count, ty)
+    }
+
+    /// The last lane of `vector` that is on in `mask`, or `otherwise`.
+    pub fn last_active_lane(&mut self, vector: Value, mask: Value, otherwise: Value) -> Value {
+        let bits = self.reinterpret(mask, self.integer_like(self.ty(mask)));
+        let (any, with_first) = (self.icmp_int(IntPredicate::Ne, bits, 0), self.binary_int(Opcode::Or, bits, 1));
+        let (skipped, last) = (self.total(Ctlz, with_first), self.lane_count(self.ty(mask)) - 1);
+        let (skipped, last) = (self.resize(Opcode::ZExt, skipped, Type::I32), self.int(Type::I32, last.into()));
+        let index = self.sub(last, skipped);
+        let lane = self.compute(Operation::new(Opcode::ExtractElement, self.ty(otherwise)), &[vector, index]);
+        self.select(any, lane, otherwise)
+    }
+
+    /// The mask of the lanes whose number, added to `base`, is below `end`.
+    pub fn lanes_below(&mut self, ty: Type, base: Value, end: Value) -> Value {
+        let (count, numbers) = (self.apply(USubSat, &[end, base]), self.with_width(ty, 32));
+        let count = self.resize(Opcode::ZExt, count, Type::int(self.width(self.ty(count)).max(32)));
+        let most = self.int(self.ty(count), self.lane_count(ty).into());
+        let count = self.apply(UMin, &[count, most]);
+        let count = self.resize(Opcode::ZExt, count, Type::I32);
+        let (steps, counts) = (self.lower_rearrangement(StepVector, numbers, &[]), self.splat(numbers, count));
+        self.icmp(IntPredicate::Slt, steps, counts)
+    }
+
     fn reduce_mask(&mut self, intrinsic: Intrinsic, mask: Value) -> Value {
         let bits = self.bits_of_mask(mask);
         match intrinsic {

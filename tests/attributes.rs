@@ -1,0 +1,138 @@
+//! What attributes and module flags ask of the code is done, or else refused by name.
+
+use crate::sandbox::Sandbox;
+
+fn flag(name: &str, value: u32) -> String {
+    format!("!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"{name}\", i32 {value}}}")
+}
+
+/// What `main.c` prints when it is linked with `module`, which is the same at each level.
+fn run(module: &str, main: &str) -> String {
+    let sandbox = Sandbox::with(&[("a.ll", module), ("main.c", &format!("#include <stdio.h>\n{main}"))]);
+    let [quick, optimized] = ["-O0", "-O2"]
+        .map(|level| sandbox.script(&format!("pilaster compile {level} a.ll; cc -w main.c a.o; ./a.out")));
+    assert_eq!(quick, optimized);
+    quick
+}
+
+#[test]
+fn each_refusal_names_its_cause() {
+    let function = |attributes: &str| format!("define void @f() {attributes} {{ ret void }}");
+    let calling = |call: &str| format!("define void @f(ptr %p) {{ call {call} ret void }}");
+    let cases = [
+        (function("safestack"), "`safestack`"),
+        (function("speculative_load_hardening"), "`speculative_load_hardening`"),
+        (function("sanitize_address"), "`sanitize_address`"),
+        (function(r#""split-stack""#), "split-stack"),
+        (function(r#""patchable-function-entry"="2""#), "patchable-function-entry"),
+        (function(r#""instrument-function-entry"="__cyg_profile_func_enter""#), "instrument-function-entry"),
+        (function(r#""instrument-function-entry-inlined"="other""#), "instrument-function-entry-inlined"),
+        (function(r#""target-features"="+retpoline-indirect-calls""#), "+retpoline-indirect-calls"),
+        (function(r#"gc "shadow-stack""#), "`gc`"),
+        (function("prefix i32 1"), "`prefix`"),
+        (r#"define double @f() "target-features"="-sse2" { ret double 1.0 }"#.into(), "`-sse2`"),
+        (calling("swiftcc void %p()"), "`swiftcc`"),
+        (calling("void %p(ptr swiftself %p)"), "`swiftself`"),
+        (calling(r#"void %p() ["deopt"()]"#), "deopt"),
+        (
+            calling("void @llvm.eh.return.i64(i64 0, ptr %p)") + "declare void @llvm.eh.return.i64(i64, ptr)",
+            "eh.return",
+        ),
+        (calling("void %p(<vscale x 2 x i64> poison)"), "vscale"),
+        (flag("Code Model", 2), "kernel code model"),
+        (flag("kcfi", 1), "`kcfi`"),
+    ];
+    for (module, cause) in cases {
+        let message = Sandbox::with(&[("a.ll", &module)]).errors(1, "compile a.ll");
+        assert!(message.lines().next().is_some_and(|line| line.contains(cause)), "{module}: {message}");
+    }
+}
+
+#[test]
+fn profilers_hear_of_entries_and_exits() {
+    let module = r#"
+        declare double @twice(double)
+        define double @f(double %x) "instrument-function-entry-inlined"="__cyg_profile_func_enter"
+                "instrument-function-exit-inlined"="__cyg_profile_func_exit" {
+            %y = tail call double @twice(double %x)
+            ret double %y
+        }"#;
+    let main = r#"
+        double f(double);
+        void *caller;
+        double twice(double x) { printf("body "); return 2 * x; }
+        void __cyg_profile_func_enter(void *function, void *from) { caller = from; printf("%g ", 0.5 * (function == f)); }
+        void __cyg_profile_func_exit(void *function, void *from) { printf("%g ", 0.5 * (from == caller)); }
+        int main() { printf("%g", f(3)); }"#;
+    assert_eq!(run(module, main), "0.5 body 0.5 6");
+}
+
+#[test]
+fn a_return_wipes_the_registers_that_hold_no_result() {
+    let module = r#"define i64 @f(i64 %a, i64 %b) "zero-call-used-regs"="all" { %sum = add i64 %a, %b  ret i64 %sum }"#;
+    let main = r#"
+        long probe(void);
+        __asm__(".text; probe: push %rbx; mov $5, %edi; mov $6, %esi; mov $7, %ebx; mov %rbx, %r11; movq %rbx, %xmm9;"
+                "call f; movq %xmm9, %rcx; or %rsi, %rcx; or %rdi, %rcx; or %r11, %rcx; shl $8, %rcx; add %rcx, %rax;"
+                "add %rbx, %rax; pop %rbx; ret");
+        int main() { printf("%ld", probe()); }"#;
+    assert_eq!(run(module, main), "18");
+}
+
+#[test]
+fn code_without_sse_leaves_the_vector_registers_alone() {
+    let module = r#"
+        define void @f(ptr %to, ptr %from, ...) "target-features"="-sse,-sse2" {
+            call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 32, i1 false)
+            call void @llvm.va_start.p0(ptr %from)
+            ret void
+        }"#;
+    let code = Sandbox::with(&[("a.ll", module)]).script("pilaster compile -O2 a.ll; objdump -d a.o");
+    assert!(code.contains("mov") && !code.contains("xmm"), "{code}");
+}
+
+#[test]
+fn calls_keep_the_stack_alignment_that_the_module_asks_for() {
+    let module = format!(
+        "declare i32 @g()\ndefine i32 @f() {{ %r = call i32 @g()  ret i32 %r }}\n{}",
+        flag("override-stack-alignment", 256)
+    );
+    let main = r#"
+        int f(void);
+        __asm__(".text; .globl g; g: movzbl %spl, %eax; ret");
+        int main() { printf("%d", f()); }"#;
+    assert_eq!(run(&module, main), "248");
+}
+
+#[test]
+fn the_medium_code_model_reaches_past_two_gigabytes() {
+    let module = format!(
+        "@first = dso_local global [3000000000 x i8] zeroinitializer
+        @second = internal global [3000000000 x i8] zeroinitializer
+        @small = internal global i8 0
+        define i8 @f(i8 %x) {{
+            store volatile i8 %x, ptr getelementptr (i8, ptr @first, i64 2999999999)
+            store volatile i8 %x, ptr @small
+            store volatile i8 %x, ptr @second
+            %y = load volatile i8, ptr @second
+            ret i8 %y
+        }}
+        {}",
+        flag("Code Model", 3)
+    );
+    assert_eq!(run(&module, r#"char f(char); int main() { printf("%d", f(9)); }"#), "9");
+}
+
+#[test]
+fn the_stack_protector_stops_an_overflow() {
+    let module = "
+        declare void @fill(ptr)
+        define void @f() sspstrong { %buffer = alloca [16 x i8]  call void @fill(ptr %buffer)  ret void }";
+    let main = r#"
+        void f(void), exit(int);
+        int length = 16;
+        void fill(char *buffer) { for (int index = 0; index < length; index++) buffer[index] = 1; }
+        void __stack_chk_fail(void) { printf("stopped at %d", length); exit(0); }
+        int main() { f(); length = 32; f(); }"#;
+    assert_eq!(run(module, main), "stopped at 32");
+}
