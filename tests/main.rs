@@ -13,6 +13,7 @@ mod objects;
 mod operations;
 mod projects;
 mod reduce;
+mod rewrites;
 mod sandbox;
 mod vectors;
 
