@@ -3,6 +3,7 @@
 mod intrinsics;
 mod operations;
 mod shuffles;
+mod wide;
 
 use crate::{pilaster, run_with_input, source_path};
 use std::fmt::{self, Write};

@@ -2,7 +2,6 @@
 
 use super::convention::PartTypes;
 use super::rebuild::{Rebuild, Values};
-use alloc::string::String;
 use pilaster_ir::*;
 use smallvec::SmallVec;
 
@@ -217,44 +216,5 @@ impl Rebuild<'_, '_> {
             }
             _ => own,
         }
-    }
-
-    /// Inline assembly and the processor's own intrinsics can take an illegal value only if one register holds it.
-    fn lower_builtin(
-        &mut self,
-        name: &[u8],
-        operation: Operation,
-        operands: &[Value],
-        targets: &[Block],
-    ) -> Option<Value> {
-        let ty = operation.ty;
-        let results: PartTypes = match self.types.kind(ty) {
-            TypeKind::Struct { fields, .. } => fields[..].into(),
-            _ => [ty][..].into(),
-        };
-        let mut types = operands.iter().map(|&operand| self.ty(operand)).chain(results.iter().copied());
-        if let Some(unfit) = types.find(|&ty| self.sole_register(ty).is_none()) {
-            let (name, unfit) = (String::from_utf8_lossy(name), print::ty(self.module(), unfit));
-            return Some(self.refuse(ty, error!("{name} is not supported with the type {unfit}")));
-        }
-        let mut legal = Values::new();
-        operands.iter().for_each(|&operand| self.pass(operand, &mut legal));
-        if self.machine.is_legal(ty) {
-            return self.out.emit(operation, &legal, targets);
-        }
-        let registers: PartTypes = results.iter().filter_map(|&ty| self.sole_register(ty)).collect();
-        let is_tuple = self.types.is_aggregate(ty);
-        let operation =
-            Operation { ty: if is_tuple { self.types.tuple(&registers) } else { registers[0] }, ..operation };
-        let result = self.place_ahead_of_rows(operation, &legal, targets)?;
-        let part = |index| if is_tuple { self.out.extract_value(result, &[index as u32]) } else { result };
-        let parts: Values = (0..registers.len()).map(part).collect();
-        Some(self.receive(ty, &mut &parts[..]))
-    }
-
-    fn sole_register(&self, ty: Type) -> Option<Type> {
-        let mut types = PartTypes::new();
-        self.machine.passed_types(ty, &mut types);
-        (types.len() == 1 && !self.is_mask(ty) && !self.types.is_aggregate(ty)).then(|| types[0])
     }
 }

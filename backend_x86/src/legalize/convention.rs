@@ -90,7 +90,7 @@ impl Machine<'_> {
     }
 
     /// Whether each two parts of `ty` are the halves of one 512-bit register.
-    fn is_passed_in_pairs(self, ty: Type, convention: Convention) -> bool {
+    pub fn is_passed_in_pairs(self, ty: Type, convention: Convention) -> bool {
         self.has(Features::AVX512F)
             && matches!(convention, Convention::C | Convention::FAST | Convention::SYSTEM_V)
             && matches!(self.passing(ty), Passing::Packed(_))

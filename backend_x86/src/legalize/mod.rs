@@ -9,8 +9,9 @@
 //!
 //! **Calls.** Every argument is one legal part. `alignstack(16)` on an `i64` says that it and the next
 //! are one `i128`; `alignstack(64)` on a vector, or on a result, that two parts are the halves of a 512-bit register.
-//! With the Windows convention no part is wider than a word. A result has at most three integer parts, four vector-register parts and two `x86_fp80`
-//! parts; a larger one goes through an `sret` argument.
+//! With the Windows convention no part is wider than a word. A result has at most three integer parts, four
+//! vector-register parts and two `x86_fp80` parts; a larger one goes through an `sret` argument. `builtin` describes
+//! the calls of assembly and of `llvm.x86.*`.
 //!
 //! **Integers.** `i1` has only `and`, `or`, `xor`, `icmp eq`, `icmp ne` and casts. There is no `fptoui` to
 //! `i64` nor `uitofp` from it, no `frem`, and no bit-cast of `x86_fp80`. `atomicrmw` is `xchg`, `add` or `sub`, or
@@ -39,6 +40,7 @@
 
 mod arithmetic;
 mod atomic;
+mod builtin;
 mod calls;
 mod constants;
 mod control;

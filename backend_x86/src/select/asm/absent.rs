@@ -1,7 +1,7 @@
 //! Inline assembly in a build without the assembler.
 
 use super::Select;
-use pilaster_ir::{Inst, error};
+use pilaster_ir::{Inst, Result, error};
 
 #[derive(Default)]
 pub(super) struct Statements {}
@@ -9,6 +9,10 @@ pub(super) struct Statements {}
 impl Select<'_> {
     pub(super) fn inline_assembly(&mut self, _inst: Inst) {
         self.refuse(error!("inline assembly needs a build with the `assembler` feature"));
+    }
+
+    pub(super) fn assembled_intrinsic(&mut self, _inst: Inst, _name: &[u8]) -> Option<Result<()>> {
+        None
     }
 
     pub(super) fn assemble_statements(&mut self) {

@@ -3,6 +3,7 @@
 //! Every operand gets a physical register here, so that to the allocators a statement is one [`Op::Bytes`] row between
 //! copies, like a call. The texts wait until the function is selected, and are then assembled in program order.
 
+mod builtin;
 mod constraint;
 mod plan;
 mod template;
@@ -18,7 +19,7 @@ use alloc::vec::Vec;
 use constraint::Role;
 use pilaster_ir::{self as ir, ConstantKind, Def, InlineAsm, Inst, Label, Opcode, Result, Type, ensure};
 use plan::{Operand, Place, Plan};
-use template::{Binding, Template, staging};
+use template::{Binding, Template, half_move, staging};
 
 /// The statements of one function that have any text.
 #[derive(Default)]
@@ -274,8 +275,13 @@ impl<'a> Select<'a> {
             .expand(module.text(assembly.text))?;
         let (mut before, mut after) = (String::new(), String::new());
         for operand in &plan.operands {
+            let side = if operand.is_output() { &mut after } else { &mut before };
+            if let Some(upper) = operand.upper_half {
+                let [whole, upper] = [operand, &plan.operands[upper]].map(|half| plan.register(half));
+                let Some((whole, upper)) = whole.zip(upper) else { return operand.constraint.unsatisfied() };
+                *side += &half_move(whole, upper, !operand.is_output(), dialect);
+            }
             if let Place::Staged(bank, bit, through) = plan.place(operand) {
-                let side = if operand.is_output() { &mut after } else { &mut before };
                 *side += &staging(bank, bit, through, module.types.size(operand.ty), !operand.is_output(), dialect);
             }
         }
@@ -288,7 +294,7 @@ impl<'a> Select<'a> {
         let can_leave = self.function.opcode(inst) != Opcode::Call;
         ensure!(
             !can_leave || after.is_empty(),
-            "assembly that jumps or unwinds cannot clobber `rbp` or have mask or MMX outputs"
+            "assembly that jumps or unwinds cannot clobber `rbp` or have mask, MMX or 512-bit outputs"
         );
         let text = [before.as_bytes(), &body, after.as_bytes()].concat();
         // C cannot say that a statement uses the stack, and would lose what is in the red zone.

@@ -11,6 +11,8 @@ use pilaster_ir::{AttributeKind, Inst, Result, Type, Value, bail, ensure, error,
 
 /// Far more than C compilers allow. Planning is quadratic in the operands.
 const MAX_OPERANDS: usize = 256;
+/// The size of the vectors of AVX-512.
+pub const WIDE_BYTES: u64 = 64;
 const X87_REGISTERS: u8 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +41,14 @@ pub struct Operand<'t> {
     pub place: Place,
     /// The argument points to the operand.
     pub is_pointer: bool,
+    /// For a 512-bit vector, the index of a further operand that the text does not see.
+    pub upper_half: Option<usize>,
+}
+
+/// The types of a call before it was made legal.
+pub struct Signature {
+    pub results: Vec<Type>,
+    pub parameters: Vec<Type>,
 }
 
 impl Operand<'_> {
@@ -60,6 +70,19 @@ pub struct Plan<'t> {
 }
 
 impl<'a> Select<'a> {
+    pub(super) fn original_signature(&self, inst: Inst) -> Signature {
+        let (module, function, call) = (self.module, self.function, self.function.call(inst));
+        let kept =
+            module.attributes.of_function(module.call_sites[call.site].attributes).ty(AttributeKind::ElementType);
+        let (result, parameters) = match kept.and_then(|ty| module.types.as_function(ty)) {
+            Some((result, parameters, _)) => (result, parameters.to_vec()),
+            None => {
+                (function.result_type(inst), call.arguments(module).iter().map(|&value| function.ty(value)).collect())
+            }
+        };
+        Signature { results: parts_of(module, &result).to_vec(), parameters }
+    }
+
     pub(super) fn plan(&mut self, inst: Inst, constraints: &'a [u8]) -> Result<Plan<'a>> {
         let (module, function, mut plan) = (self.module, self.function, Plan::default());
         let (call, result_type) = (function.call(inst), function.result_type(inst));
@@ -75,6 +98,7 @@ impl<'a> Select<'a> {
                 result: Reg::NONE,
                 place: Place::Memory(Rm::NONE),
                 is_pointer,
+                upper_half: None,
             };
             match constraint.role {
                 Role::Clobber => {
@@ -99,6 +123,26 @@ impl<'a> Select<'a> {
                 }
             }
             plan.operands.push(operand);
+        }
+        let Signature { results: result_types, parameters } = self.original_signature(inst);
+        let (mut result_types, mut parameters) = (result_types.into_iter(), parameters.into_iter());
+        for index in 0..plan.operands.len() {
+            let lower = plan.operands[index];
+            let ty = match lower.argument {
+                Some(_) => parameters.next(),
+                None if lower.is_output() => result_types.next(),
+                None => None,
+            };
+            if ty.is_none_or(|ty| !module.types.is_sized(ty) || module.types.size(ty) != WIDE_BYTES) {
+                continue;
+            }
+            let mut upper = Operand { constraint: Constraint { text: b"x", ..lower.constraint }, ..lower };
+            match lower.argument {
+                Some(_) => upper.argument = Some(arguments.next().ok_or_else(split)?.1),
+                None => upper.result = self.result_part(inst, results.next().ok_or_else(split)?.1),
+            }
+            plan.operands[index].upper_half = Some(plan.operands.len());
+            plan.operands.push(upper);
         }
         if arguments.next().is_some() || results.next().is_some() {
             return Err(split());

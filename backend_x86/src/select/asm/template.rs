@@ -1,7 +1,7 @@
 //! Fills the operands into the text of a statement.
 
 use super::constraint::Bank;
-use super::plan::{Operand, Place, Plan};
+use super::plan::{Operand, Place, Plan, WIDE_BYTES};
 use crate::assemble::{Dialect, is_in_word, register};
 use crate::machine::{Reg, Rm, Segment, Slot};
 use crate::object::Symbol;
@@ -102,6 +102,9 @@ impl Template<'_> {
             Place::Label(label) => return Some(self.bind(Binding::Symbol(label))),
             Place::Immediate(symbol, number) => return self.immediate(symbol, number, modifier),
             Place::Memory(address) => return self.memory(address, modifier),
+            Place::Register(set) if operand.upper_half.is_some() => {
+                register_name(set.first()?, WIDE_BYTES as u32, modifier)?
+            }
             Place::Register(set) => register_name(set.first()?, self.module.types.size(operand.ty) as u32, modifier)?,
             Place::Staged(Bank::Mask, bit, _) => format!("k{}", bit.trailing_zeros()),
             Place::Staged(Bank::Mmx, bit, _) => format!("mm{}", bit.trailing_zeros()),
@@ -218,7 +221,8 @@ fn register_name(register: Reg, bytes: u32, modifier: &str) -> Option<String> {
 /// The instruction that moves an operand between its bank and the general register that it passes through.
 pub fn staging(bank: Bank, bit: u8, through: Reg, bytes: u64, is_inward: bool, dialect: Dialect) -> String {
     let (mnemonic, prefix, width) = match (bank, bytes) {
-        (Bank::Mmx, _) => ("movq", "mm", 8),
+        (Bank::Mmx, 8) => ("movq", "mm", 8),
+        (Bank::Mmx, _) => ("movd", "mm", 4),
         (Bank::Mask, 8) => ("kmovq", "k", 8),
         (Bank::Mask, 4) => ("kmovd", "k", 4),
         (Bank::Mask, _) => ("kmovw", "k", 4),
@@ -228,4 +232,18 @@ pub fn staging(bank: Bank, bit: u8, through: Reg, bytes: u64, is_inward: bool, d
         names.reverse();
     }
     format!("\n{mnemonic} %{}, %{}\n", names[0], names[1])
+}
+
+/// The instruction that moves the upper half of a 512-bit operand between its own register and the whole one.
+pub fn half_move(whole: Reg, upper: Reg, is_inward: bool, dialect: Dialect) -> String {
+    let (whole, upper) = (format!("%zmm{}", whole.code()), format!("%ymm{}", upper.code()));
+    let (mnemonic, mut operands) = match is_inward {
+        true => ("vinserti64x4", alloc::vec![&*whole, &whole, &upper, "1"]),
+        false => ("vextracti64x4", alloc::vec![&*upper, &whole, "1"]),
+    };
+    if dialect == Dialect::Att {
+        operands.reverse();
+        operands[0] = "$1";
+    }
+    format!("\n{mnemonic} {}\n", operands.join(", "))
 }

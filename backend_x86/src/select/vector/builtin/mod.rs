@@ -58,8 +58,11 @@ impl<'a> Select<'a> {
     pub(in crate::select) fn target_intrinsic(&mut self, inst: Inst, callee: Global) {
         let name = self.module.global_name(callee);
         let text = || String::from_utf8_lossy(name);
-        let Some((op, pattern)) = name.strip_prefix(b"llvm.x86.").and_then(table::find) else {
-            return self.refuse(error!("the intrinsic `{}` is not supported", text()));
+        let own_name = name.strip_prefix(b"llvm.x86.");
+        let Some((op, pattern)) = own_name.and_then(table::find) else {
+            let outcome = own_name.and_then(|name| self.assembled_intrinsic(inst, name));
+            self.unless_refused(outcome.unwrap_or_else(|| Err(error!("the intrinsic `{}` is not supported", text()))));
+            return;
         };
         let Some(mut call) = self.builtin(inst, op, pattern) else {
             return self.refuse(error!("`{}` is called with the wrong types, or lacks a constant", text()));

@@ -1,4 +1,4 @@
-//! The one table of `llvm.x86.*` intrinsics.
+//! The `llvm.x86.*` intrinsics that are one of our own instructions. `select/asm/builtin` has the others.
 
 use crate::machine::Condition::{self, *};
 use crate::machine::Op::{self, *};
@@ -50,7 +50,7 @@ pub enum Pattern {
     Counter,
     ReadRegister,
     WriteRegister,
-    /// Nothing is needed: MMX is never used, and the encoder clears the upper halves wherever that helps.
+    /// Nothing is needed: the encoder clears the upper halves wherever that helps.
     Implied,
 }
 
@@ -284,7 +284,6 @@ pub static INTRINSICS: &[(&str, Op, Pattern)] = &[
     ("rdgsbase.32 rdgsbase.64", Rdgsbase, ReadRegister),
     ("wrgsbase.32 wrgsbase.64", Wrgsbase, WriteRegister),
     ("avx.vzeroupper avx.vzeroall", Vzeroupper, Implied),
-    ("mmx.emms", Nop, Implied),
 ];
 
 pub fn find(name: &[u8]) -> Option<(Op, Pattern)> {
