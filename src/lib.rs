@@ -14,6 +14,7 @@ mod libraries;
 mod optimize;
 mod options;
 mod reduce;
+mod statistics;
 mod timings;
 
 pub use compile::{compile, compile_opened, compile_program};
@@ -26,6 +27,7 @@ pub use libraries::Libraries;
 pub use optimize::{Step, Steps, optimize, passes, run_passes};
 pub use options::{CompileOptions, Emit, Level, PassOptions};
 pub use pilaster_ir as ir;
-pub use pilaster_x86::RelocationModel;
+pub use pilaster_x86::{RelocationModel, StackUse};
 pub use reduce::reduce;
+pub use statistics::{Clock, FunctionStatistics, PassStatistics, Statistics, statistics};
 pub use timings::Timings;

@@ -1,6 +1,7 @@
 //! Runs passes, each inside the one wrapper that times, checks, shows or skips it.
 
 use crate::internal_error::attribute;
+use crate::statistics::Ledger;
 use crate::{Level, PassOptions, Timings};
 use pilaster_ir::verify::{self, Verifier};
 use pilaster_ir::{Function, Global, Module, Program, Result, error, print};
@@ -84,8 +85,10 @@ fn wrap(
         let global = program.module.find_global(name.as_bytes()).filter(|&global| program.bodies[global].is_some());
         global.ok_or_else(|| error!("the module defines no function named `{name}`"))
     });
+    let ledger = timings.as_ref().and_then(|timings| timings.ledger.clone());
+    let ledger = ledger.as_deref().inspect(|ledger| ledger.leave_module("read and verify", program));
     let wrapper =
-        Wrapper { options, only: only.transpose()?, steps: Mutex::default(), timings: timings.map(Mutex::new) };
+        Wrapper { options, only: only.transpose()?, steps: Mutex::default(), timings: timings.map(Mutex::new), ledger };
     run(program, &wrapper)?;
     let steps = lock(&wrapper.steps).clone();
     if let Some(limit) = options.limit {
@@ -105,6 +108,7 @@ struct Wrapper<'a> {
     only: Option<Global>,
     steps: Mutex<Steps>,
     timings: Option<Mutex<&'a mut Timings>>,
+    ledger: Option<&'a Ledger>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -167,7 +171,9 @@ impl Observer for Wrapper<'_> {
         if !self.admits(pass, module, Some(global)) {
             return Ok(false);
         }
+        self.ledger.inspect(|ledger| ledger.enter_function(module, global, function.inst_count()));
         let changed = self.step(pass, || attribute(Some(pass.name), Some((module, global)), || work(function)));
+        self.ledger.inspect(|ledger| ledger.leave_function(pass.name, module, global, function.inst_count()));
         if self.only.is_none_or(|only| only == global) {
             self.show(pass, changed, || print::function(module, global, function).into_bytes());
         }
@@ -184,7 +190,9 @@ impl Observer for Wrapper<'_> {
         if !self.admits(pass, &program.module, None) {
             return Ok(false);
         }
+        self.ledger.inspect(|ledger| ledger.enter_module(pass.name));
         let changed = self.step(pass, || attribute(Some(pass.name), None, || work(program)))?;
+        self.ledger.inspect(|ledger| ledger.leave_module(pass.name, program));
         if self.only.is_none() {
             self.show(pass, changed, || print::module(&program.module, &program.bodies));
         }

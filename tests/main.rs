@@ -15,6 +15,7 @@ mod projects;
 mod reduce;
 mod rewrites;
 mod sandbox;
+mod stats;
 mod vectors;
 
 use std::path::Path;

@@ -4,7 +4,7 @@ use crate::Target;
 use crate::allocate::Allocator;
 use crate::encode::Encoder;
 use crate::legalize::Legalizer;
-use crate::machine::MachineFunction;
+use crate::machine::{MachineFunction, Op};
 use crate::object::Piece;
 use crate::policy::Policy;
 use crate::select::Selector;
@@ -23,31 +23,47 @@ pub struct FunctionCompiler {
     encoder: Encoder,
 }
 
+/// What a function's code does with the stack.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StackUse {
+    /// From the return address down, without what is allocated at run time.
+    pub frame_bytes: u64,
+    pub spills: u64,
+    pub reloads: u64,
+}
+
 impl FunctionCompiler {
-    /// Compiles `global`, whose body is `function`. `finished` hears the name of each stage as it ends.
+    /// Compiles `global`, whose body is `function`. `finished` hears the name of each stage as it ends, and the
+    /// number of rows that it leaves.
     pub fn compile(
         &mut self,
         target: &Target<'_>,
         global: Global,
         function: &Function,
-        finished: &mut dyn FnMut(&'static str),
+        finished: &mut dyn FnMut(&'static str, usize),
     ) -> Result<Piece> {
         let policy = self.policy(target, global)?;
         let legal = self.legalizer.run(target.module, global, function, policy.features)?;
-        finished("legalize");
+        finished("legalize", legal.function.inst_count());
         self.selector.run(target, global, &legal, policy, &mut self.machine).map_err(|error| {
             // A row of the legal form says nothing about the input.
             if core::ptr::eq(legal.function, function) { error } else { pilaster_ir::error!("{error}") }
         })?;
-        finished("select");
+        finished("select", self.machine.rows.len());
         self.allocator.checked = target.checks_allocation;
         self.allocator.run(&mut self.machine)?;
-        finished("allocate");
+        finished("allocate", self.machine.rows.len());
         self.tidier.run(&mut self.machine);
-        finished("tidy");
+        finished("tidy", self.machine.rows.len());
         let piece = self.encoder.run(&self.machine)?;
-        finished("encode");
+        finished("encode", self.machine.rows.len());
         Ok(piece)
+    }
+
+    /// Of the function that was compiled last.
+    pub fn stack_use(&self) -> StackUse {
+        let count = |op| self.machine.rows.iter().filter(|row| row.op == op).count() as u64;
+        StackUse { frame_bytes: self.encoder.frame_bytes(), spills: count(Op::Spill), reloads: count(Op::Reload) }
     }
 
     fn policy(&mut self, target: &Target<'_>, global: Global) -> Result<Policy> {

@@ -24,6 +24,6 @@ mod select;
 mod target;
 pub mod tidy;
 
-pub use compile::FunctionCompiler;
+pub use compile::{FunctionCompiler, StackUse};
 pub use features::Features;
 pub use target::{RelocationModel, Target};

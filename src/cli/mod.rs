@@ -18,6 +18,7 @@ mod output;
 mod process;
 mod reduce;
 mod run;
+mod stats;
 mod threads;
 mod trial;
 mod verify;
@@ -60,6 +61,8 @@ enum Command {
     Reduce(reduce::Arguments),
     /// Find the pass and the function that turn a good program bad
     Bisect(bisect::Arguments),
+    /// Show what each pass does to each function, or what changed between two modules
+    Stats(stats::Arguments),
     /// Check that modules are well formed
     Verify(verify::Arguments),
     /// Be the C compiler of a build, with clang as the front end
@@ -115,7 +118,7 @@ fn dispatch(words: Vec<OsString>) -> Result<ExitCode, Diagnostic> {
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode, Diagnostic> {
-    let slots = threads::start(arguments.jobs)?;
+    let slots = threads::start(if matches!(arguments.command, Command::Stats(_)) { Some(1) } else { arguments.jobs })?;
     match arguments.command {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
@@ -130,6 +133,7 @@ fn run(arguments: Arguments) -> Result<ExitCode, Diagnostic> {
         }
         Command::Reduce(arguments) => reduce::run(&arguments),
         Command::Bisect(arguments) => bisect::run(&arguments),
+        Command::Stats(arguments) => stats::run(&arguments),
         Command::Verify(arguments) => Ok(verify::run(&arguments)),
     }
 }

@@ -61,7 +61,8 @@ fn generate(
     target.checks_allocation = options.passes.verify_each;
     target.relocation = options.relocation.unwrap_or(target.relocation);
     let retention = Retention::new(&target)?;
-    let new_worker = || Worker::new(&target, source, origin, options.time_passes);
+    let ledger = timings.ledger.clone();
+    let new_worker = || Worker::new(&target, source, origin, options.time_passes, ledger.as_deref());
     let (pieces, workers) = queue::run(module, source, &retention, Retention::roots(&target), &new_worker)?;
     for (stage, time) in workers.iter().flat_map(|worker| worker.timings().iter()) {
         timings.add(stage, time);

@@ -1,6 +1,7 @@
 //! One thread's way from a global to its piece, with the scratch space that it reuses.
 
 use crate::Timings;
+use crate::statistics::Ledger;
 use pilaster_ir::read::{BodyDecoder, BodySource};
 use pilaster_ir::verify::Verifier;
 use pilaster_ir::{Function, Global, Result};
@@ -26,6 +27,7 @@ pub struct Worker<'a, 'm> {
     essentials: Essentials,
     compiler: FunctionCompiler,
     stopwatch: Stopwatch,
+    ledger: Option<&'a Ledger>,
 }
 
 /// Reads the clock only if somebody asked for timings.
@@ -49,7 +51,13 @@ impl Stopwatch {
 }
 
 impl<'a, 'm> Worker<'a, 'm> {
-    pub fn new(target: &'a Target<'m>, source: &'a dyn BodySource, origin: Origin, timed: bool) -> Self {
+    pub fn new(
+        target: &'a Target<'m>,
+        source: &'a dyn BodySource,
+        origin: Origin,
+        timed: bool,
+        ledger: Option<&'a Ledger>,
+    ) -> Self {
         Self {
             target,
             origin,
@@ -59,6 +67,7 @@ impl<'a, 'm> Worker<'a, 'm> {
             essentials: Essentials::default(),
             compiler: FunctionCompiler::default(),
             stopwatch: Stopwatch { last_lap: timed.then(Instant::now), timings: Timings::default() },
+            ledger,
         }
     }
 
@@ -67,25 +76,34 @@ impl<'a, 'm> Worker<'a, 'm> {
     }
 
     pub fn piece(&mut self, global: Global) -> Result<Piece> {
-        let Self { target, decoder, function, verifier, essentials, compiler, stopwatch, .. } = self;
+        let Self { target, decoder, function, verifier, essentials, compiler, stopwatch, ledger, .. } = self;
         let (module, data) = (target.module, &target.module.globals[global]);
         stopwatch.restart();
         if !data.has_body() {
             let piece = object::data_piece(target, global);
             stopwatch.lap("initial values");
+            ledger.inspect(|ledger| ledger.stage("initial values"));
             return piece;
         }
+        let mut finished = |stage, size| {
+            stopwatch.lap(stage);
+            ledger.inspect(|ledger| ledger.leave_function(stage, module, global, size));
+        };
         decoder.decode(global, function)?;
-        stopwatch.lap("read bodies");
+        finished("read bodies", function.inst_count());
         if self.origin == Origin::Input {
             verifier.function(module, global, function)?;
-            stopwatch.lap("verify");
+            finished("verify", function.inst_count());
             essentials.run(module, global, function, &mut |callee, body| {
                 decoder.decode(callee, body)?;
                 verifier.function(module, callee, body)
             })?;
-            stopwatch.lap("essential passes");
+            finished("essential passes", function.inst_count());
         }
-        compiler.compile(target, global, function, &mut |stage| stopwatch.lap(stage))
+        let piece = compiler.compile(target, global, function, &mut finished)?;
+        ledger.inspect(|ledger| {
+            ledger.generated(module, global, function.inst_count(), piece.size, compiler.stack_use())
+        });
+        Ok(piece)
     }
 }

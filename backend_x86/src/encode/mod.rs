@@ -51,6 +51,12 @@ impl Encoder {
         self.finish(function)
     }
 
+    /// The depth of the last function's frame, with the slots that lie in the red zone.
+    pub fn frame_bytes(&self) -> u64 {
+        let depths = self.code.anchors.slots.iter().map(|offset| self.code.anchors.incoming - offset);
+        depths.fold(self.frame.pushed_depth + self.frame.reserved, i32::max) as u64
+    }
+
     /// The commonest rows get their own copy of the instruction writer, in which the table's entry is constant.
     #[inline(always)]
     fn row(&mut self, function: &MachineFunction, row: &Row) -> Result<()> {
