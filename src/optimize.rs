@@ -48,7 +48,7 @@ pub fn optimize(
         Level::O3 => Goal::Peak,
         Level::Os => Goal::Size,
     };
-    let settings = Settings { goal, fast_math: options.fast_math.unwrap_or_default() };
+    let settings = settings(goal, options);
     wrap(program, options, timings, |program, wrapper| pilaster_passes::optimize(program, settings, wrapper))
 }
 
@@ -60,13 +60,17 @@ pub fn run_passes(
     timings: Option<&mut Timings>,
 ) -> Result<Steps> {
     let passes = names.iter().map(|name| find(name)).collect::<Result<Vec<_>>>()?;
-    let settings = Settings { fast_math: options.fast_math.unwrap_or_default(), ..Settings::default() };
+    let settings = settings(Goal::default(), options);
     wrap(program, options, timings, |program, wrapper| pilaster_passes::run_passes(program, &passes, settings, wrapper))
 }
 
 /// The name and a one-line summary of every pass.
 pub fn passes() -> impl Iterator<Item = (&'static str, &'static str)> {
     PASSES.iter().map(|pass| (pass.name, pass.summary))
+}
+
+fn settings(goal: Goal, options: &PassOptions) -> Settings {
+    Settings { goal, fast_math: options.fast_math.unwrap_or_default(), flat_address_space: options.flat_address_space }
 }
 
 fn find(name: &str) -> Result<&'static Pass> {

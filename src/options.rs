@@ -34,6 +34,10 @@ pub struct PassOptions {
     #[cfg_attr(feature = "cli", arg(long, value_name = "FLAGS", value_parser = fast_math_flags))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, require_equals = true, default_missing_value = "fast"))]
     pub fast_math: Option<Flags>,
+    /// The address space that infer-address-spaces takes to contain all others
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", default_value_t = 0))]
+    #[cfg_attr(feature = "cli", arg(value_parser = clap::value_parser!(u32).range(..1 << 24)))]
+    pub flat_address_space: u32,
     /// Print each function on standard error after these passes; `all` stands for each pass that changes it
     #[cfg_attr(feature = "cli", arg(long, value_name = "PASS", value_delimiter = ','))]
     pub print_after: Vec<String>,

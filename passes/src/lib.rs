@@ -6,7 +6,9 @@
 extern crate alloc;
 
 mod address;
+mod address_spaces;
 mod alias;
+mod atomic_combine;
 mod bytes;
 mod constant_intrinsics;
 mod coroutines;
@@ -15,7 +17,9 @@ mod dse;
 mod edges;
 mod essentials;
 mod facts;
+mod fast_math;
 mod frequency;
+mod funclets;
 mod hints;
 mod inline;
 mod interprocedural;
@@ -25,6 +29,7 @@ mod load_pre;
 mod memcpyopt;
 mod pass;
 mod pipeline;
+mod promote_alloca;
 mod schedule;
 mod simplify;
 mod simplifycfg;
@@ -32,6 +37,7 @@ mod sink;
 mod sroa;
 mod ssa;
 mod tail_calls;
+mod tail_recursion;
 pub mod unreachable;
 
 pub use coroutines::has_coroutines;

@@ -41,6 +41,8 @@ pub struct Settings {
     pub goal: Goal,
     /// The fast-math flags that every floating-point instruction may have.
     pub fast_math: Flags,
+    /// The address space that pointers into all others can be cast to.
+    pub flat_address_space: u32,
 }
 
 /// Stands around every step of a pipeline, to time, check, show or skip it.

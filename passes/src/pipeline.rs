@@ -1,7 +1,7 @@
 //! Every pass, and the order in which each level runs them.
 
 use crate::interprocedural::bottom_up::{self, Plan};
-use crate::interprocedural::{globaldce, library_attributes};
+use crate::interprocedural::{dead_arguments, globaldce, globalopt, ipsccp, library_attributes};
 use crate::pass::Scope;
 use crate::schedule::{Scheduler, Step};
 use crate::*;
@@ -18,31 +18,42 @@ macro_rules! passes {
 
 passes! {
     ALWAYS_INLINE "always-inline" Module(essentials::always_inline) "Inlines the calls marked alwaysinline";
+    ATOMIC_COMBINE "atomic-combine" Function(atomic_combine::run) "Merges neighbouring atomic updates of one address";
+    COROUTINES "coroutines" Module(coroutines::run) "Splits C++ coroutines into ordinary functions";
     CORRELATED_PROPAGATION "correlated-propagation" Function(simplify::run)
         "Uses the ranges that branches imply; the same walk as instcombine";
-    COROUTINES "coroutines" Module(coroutines::run) "Splits C++ coroutines into ordinary functions";
     DCE "dce" Function(dce::run) "Removes instructions that nothing observable needs";
+    DEADARGELIM "deadargelim" Module(dead_arguments::run) "Takes unneeded parameters and results from local functions";
     DSE "dse" Function(dse::run) "Removes stores that nothing can read";
     EARLY_CSE "early-cse" Function(simplify::run) "Reuses equal values and loads; the same walk as instcombine";
     ELIM_AVAIL_EXTERN "elim-avail-extern" Module(globaldce::drop_available_externally)
         "Drops the bodies that are there only to be inlined";
+    FAST_MATH "fast-math" Function(fast_math::run) "Gives instructions the fast-math flags that are allowed or proved";
     FUNCTION_ATTRS "function-attrs" BottomUp(Plan { inlines: false, steps: &[], infers: true })
         "Infers what functions do with memory and pointers, and whether they unwind and return";
     GLOBALDCE "globaldce" Module(globaldce::run) "Removes the functions and variables that nothing refers to";
+    GLOBALOPT "globalopt" Module(globalopt::run)
+        "Runs constructors at compile time, and finds variables that are never written or never read";
     GVN "gvn" Function(load_pre::with_numbering) "Runs instcombine and load-pre";
+    INFER_ADDRESS_SPACES "infer-address-spaces" Function(address_spaces::run)
+        "Makes accesses through flat pointers use the address space behind them";
     INFERATTRS "inferattrs" Module(library_attributes::run) "Gives C library functions the attributes that they are known to have";
     INLINE "inline" BottomUp(Plan { inlines: true, steps: &[], infers: false })
         "Replaces calls by the bodies of their callees, where that pays";
     INSTCOMBINE "instcombine" Function(simplify::run) "Folds, rewrites and numbers values, forwards loads and drops dead edges";
+    IPSCCP "ipsccp" Module(ipsccp::run) "Carries constants through parameters and results";
     JUMP_THREADING "jump-threading" Function(jump_threading::run) "Leads an edge past the branches that it decides";
     LOAD_PRE "load-pre" Function(load_pre::run) "Replaces a load by a phi of what the ways to it have loaded or stored";
     LOWER_CONSTANT "lower-constant-intrinsics" Function(constant_intrinsics::run)
         "Answers llvm.is.constant and llvm.objectsize, and drops the code that this rules out";
     MARK_TAIL_CALLS "mark-tail-calls" Function(tail_calls::run) "Marks the calls that may become jumps";
     MEMCPYOPT "memcpyopt" Function(memcpyopt::run) "Removes stack slots that are only a stop on the way of a copy";
+    PROMOTE_ALLOCA "promote-alloca-to-vector" Function(promote_alloca::run) "Keeps small arrays in vector values";
     SIMPLIFYCFG "simplifycfg" Function(simplifycfg::run) "Joins and skips blocks, and turns branches into selects and switches";
     SINK "sink" Function(sink::run) "Moves instructions into the one arm of a branch that needs them";
     SROA "sroa" Function(sroa::run) "Turns stack slots into SSA values";
+    TAILCALLELIM "tailcallelim" Function(tail_recursion::run) "Turns a function's last calls of itself into a loop";
+    WIN_EH_PREPARE "win-eh-prepare" Function(funclets::run) "Gives each block to one Windows exception funclet";
 }
 
 impl Pass {
@@ -55,9 +66,11 @@ impl Pass {
 /// On every function, as it comes from the front end.
 static EARLY: &[Step] = &[
     Step::once(&SROA),
+    Step::once(&FAST_MATH),
     Step::once(&INSTCOMBINE),
     Step::once(&JUMP_THREADING),
     Step::once(&SIMPLIFYCFG),
+    Step::once(&TAILCALLELIM),
     Step::once(&SROA),
     Step::after_change(&INSTCOMBINE),
 ];
@@ -70,6 +83,7 @@ static AFTER_INLINE: &[Step] = &[
     Step::once(&SROA),
     Step::once(&JUMP_THREADING).thorough(),
     Step::once(&SIMPLIFYCFG).thorough(),
+    Step::once(&TAILCALLELIM),
     Step::after_change(&INSTCOMBINE),
 ];
 
@@ -95,9 +109,9 @@ pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observ
     let mut scheduler = Scheduler::new(observer, settings);
     scheduler.run(program, &[&COROUTINES])?;
     scheduler.each_function(program, EARLY)?;
-    scheduler.run(program, &[&INFERATTRS, &GLOBALDCE])?;
+    scheduler.run(program, &[&INFERATTRS, &GLOBALOPT, &IPSCCP, &GLOBALDCE])?;
     bottom_up::run(&mut scheduler, program, Plan { inlines: true, steps: AFTER_INLINE, infers: true })?;
-    scheduler.run(program, &[&ALWAYS_INLINE, &ELIM_AVAIL_EXTERN, &GLOBALDCE])?;
+    scheduler.run(program, &[&ALWAYS_INLINE, &ELIM_AVAIL_EXTERN, &GLOBALDCE, &GLOBALOPT, &DEADARGELIM])?;
     scheduler.each_function(program, LATE)
 }
 

@@ -3,10 +3,19 @@
 pub mod attributes;
 pub mod bottom_up;
 mod call_graph;
+mod cells;
+pub mod dead_arguments;
 pub mod globaldce;
+pub mod globalopt;
+pub mod ipsccp;
 pub mod library_attributes;
 pub mod references;
 
+use crate::pass::Context;
+use crate::schedule::Scheduler;
+use crate::simplify;
+use alloc::boxed::Box;
+use alloc::vec::Vec;
 use pilaster_ir::*;
 
 /// Whether other definitions of `global` than the one at hand do the same, so that a copy of it may stand for a call.
@@ -40,4 +49,27 @@ pub fn calls(function: &Function) -> impl Iterator<Item = Inst> + Clone {
 pub fn may_loop(function: &Function) -> bool {
     let start = |block| function.rows(block).indices().start;
     function.blocks().any(|block| function.successors(block).iter().any(|&target| start(target) <= start(block)))
+}
+
+/// Applies `change` to the body of each of `globals`, and simplifies those for which it returns `true`. Lists these.
+fn simplify_each(
+    scheduler: &mut Scheduler<'_>,
+    program: &mut Program,
+    globals: &[Global],
+    change: impl Fn(&Module, Global, &mut Function) -> bool + Sync,
+) -> Result<Vec<Global>> {
+    let (module, settings) = (&program.module, scheduler.settings);
+    let globals = Vec::from_iter(globals.iter().copied().filter(|&global| is_transparent(module, global)));
+    let results = scheduler.map(program, &globals, |worker, global, body| {
+        worker.function.copy_from(body);
+        Ok(change(module, global, &mut worker.function).then(|| {
+            simplify::run(&mut Context { module, global, settings }, &mut worker.scratch, &mut worker.function);
+            Box::new(worker.function.compact_copy())
+        }))
+    })?;
+    let changed = results.into_iter().filter_map(|(global, body)| {
+        program.bodies[global] = Some(body?);
+        Some(global)
+    });
+    Ok(changed.collect())
 }

@@ -1,6 +1,8 @@
 //! Which globals each global refers to, and how. One sweep of each body, on all threads.
 
 use super::calls;
+use crate::address::global_and_offset;
+use crate::alias::{Usage, Usages};
 use crate::inline::direct_callee;
 use crate::schedule::{self, Scheduler};
 use alloc::boxed::Box;
@@ -17,6 +19,8 @@ pub struct Reference {
     pub calls: u32,
     /// Whether it is mentioned in any other way.
     pub takes_address: bool,
+    /// What is done with its address, as far as that was followed.
+    pub usage: Usage,
 }
 
 /// All the references to one global.
@@ -26,6 +30,7 @@ pub struct Incoming {
     /// One of the functions that call it.
     pub caller: Option<Global>,
     pub address_is_taken: bool,
+    pub usage: Usage,
     /// Whether something finds it by its name: assembly, or a declaration of the same symbol.
     pub is_named: bool,
 }
@@ -47,10 +52,23 @@ pub struct Scratch {
 
 impl References {
     pub fn of(scheduler: &mut Scheduler<'_>, program: &Program) -> Result<Self> {
+        Self::find(scheduler, program, false)
+    }
+
+    /// Also follows each address to what is done with it.
+    pub fn with_usages(scheduler: &mut Scheduler<'_>, program: &Program) -> Result<Self> {
+        Self::find(scheduler, program, true)
+    }
+
+    fn find(scheduler: &mut Scheduler<'_>, program: &Program, follows: bool) -> Result<Self> {
         let module = &program.module;
         let of_bodies = scheduler.map(program, &schedule::definitions(program), |worker, global, body| {
-            let scratch = &mut worker.scratch.references;
-            scratch.scan(module, body);
+            let (scratch, usages) = (&mut worker.scratch.references, &mut worker.scratch.usages);
+            match follows && !writes_to_read(module, body) {
+                true => usages.compute(module, body),
+                false => usages.clear(),
+            }
+            scratch.scan(module, body, usages);
             Ok((scratch.finish(module, global), core::mem::take(&mut scratch.texts)))
         })?;
         let (mut scratch, mut of_bodies) = (Scratch::default(), of_bodies.into_iter().peekable());
@@ -68,6 +86,7 @@ impl References {
                 let incoming = &mut to[reference.to];
                 incoming.calls = incoming.calls.saturating_add(reference.calls);
                 incoming.caller = incoming.caller.or(Some(global).filter(|_| reference.calls > 0));
+                incoming.usage |= reference.usage;
                 incoming.address_is_taken |= reference.takes_address;
             }
         }
@@ -80,6 +99,12 @@ impl References {
         let incoming = self.to[global];
         module.globals[global].linkage.is_local() && !incoming.address_is_taken && !incoming.is_named
     }
+}
+
+/// Whether the body has a load that takes a compare-and-exchange, and so needs writable memory.
+fn writes_to_read(module: &Module, body: &Function) -> bool {
+    let mut loads = body.insts().filter(|&inst| body.opcode(inst) == Opcode::Load);
+    loads.any(|load| body.detail::<Access>(load).is_atomic() && module.types.store_size(body.result_type(load)) > 8)
 }
 
 fn mark_named(module: &Module, texts: &[Str], to: &mut Column<Global, Incoming>) {
@@ -101,16 +126,20 @@ fn mark_named(module: &Module, texts: &[Str], to: &mut Column<Global, Incoming>)
 }
 
 impl Scratch {
-    fn scan(&mut self, module: &Module, body: &Function) {
+    fn scan(&mut self, module: &Module, body: &Function, usages: &Usages) {
         self.counts.reset(body.value_count(), [0; 2]);
         body.operand_pool().iter().for_each(|&operand| self.counts[operand][0] += 1);
         for call in calls(body).filter(|&call| direct_callee(module, body, call).is_some()) {
             self.counts[body.call(call).callee][1] += 1;
         }
         for value in body.values().filter(|&value| body.is_constant(value)) {
-            match (body.def(value), self.counts[value]) {
-                (_, [0, _]) => {}
-                (Def::Global(to), [all, calls]) => self.found.push(Reference { to, calls, takes_address: all > calls }),
+            let (def, [all, calls]) = (body.def(value), self.counts[value]);
+            match (def, global_and_offset(module, def)) {
+                _ if all == 0 => {}
+                (_, Some((to, _))) => {
+                    let usage = if body.ty(value) == Type::PTR { usages.of(value) } else { Usage::ANY };
+                    self.found.push(Reference { to, calls, takes_address: all > calls, usage });
+                }
                 (Def::Constant(constant), _) => self.search(module, constant),
                 _ => {}
             }
@@ -131,7 +160,7 @@ impl Scratch {
         use ConstantKind::*;
         match module.constants[constant].kind {
             Global(to) | BlockAddress(to, _) | DsoLocalEquivalent(to) | NoCfi(to) => {
-                self.found.push(Reference { to, calls: 0, takes_address: true });
+                self.found.push(Reference { to, calls: 0, takes_address: true, usage: Usage::ANY });
             }
             Symbol(name) => self.texts.push(name),
             InlineAsm(ref assembly) => self.texts.push(assembly.text),

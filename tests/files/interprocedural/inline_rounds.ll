@@ -1,4 +1,3 @@
-; pilaster opt -O2
 ; run
 ; A call that inlining makes direct is inlined in turn, and so is the small half of a cycle.
 
