@@ -168,6 +168,10 @@ impl Assigner {
         }
     }
 
+    pub fn is_variadic(&self) -> bool {
+        self.variadic
+    }
+
     #[inline]
     pub fn assign(&mut self, module: &Module, ty: Type, passing: Passing) -> Result<Place> {
         let is_integer = is_integer(module, ty);

@@ -7,7 +7,7 @@ use crate::legalize::Legalizer;
 use crate::machine::{MachineFunction, Op};
 use crate::object::Piece;
 use crate::policy::Policy;
-use crate::select::Selector;
+use crate::select::{Registers, Selector};
 use crate::tidy::Tidier;
 use pilaster_ir::{AttributeSet, Column, Function, Global, Result, ensure};
 
@@ -45,16 +45,18 @@ impl FunctionCompiler {
         let policy = self.policy(target, global)?;
         let legal = self.legalizer.run(target.module, global, function, policy.features)?;
         finished("legalize", legal.function.inst_count());
-        self.selector.run(target, global, &legal, policy, &mut self.machine).map_err(|error| {
+        let registers = self.selector.run(target, global, &legal, policy, &mut self.machine).map_err(|error| {
             // A row of the legal form says nothing about the input.
             if core::ptr::eq(legal.function, function) { error } else { pilaster_ir::error!("{error}") }
         })?;
         finished("select", self.machine.rows.len());
-        self.allocator.checked = target.checks_allocation;
-        self.allocator.run(&mut self.machine)?;
-        finished("allocate", self.machine.rows.len());
-        self.tidier.run(&mut self.machine);
-        finished("tidy", self.machine.rows.len());
+        if registers == Registers::Virtual {
+            self.allocator.checked = target.checks_allocation;
+            self.allocator.run(&mut self.machine)?;
+            finished("allocate", self.machine.rows.len());
+            self.tidier.run(&mut self.machine);
+            finished("tidy", self.machine.rows.len());
+        }
         let piece = self.encoder.run(&self.machine)?;
         finished("encode", self.machine.rows.len());
         Ok(piece)

@@ -7,6 +7,7 @@ mod optimizing;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use fast::Fast;
 pub(crate) use moves::{clobbers, is_recipe};
 
 use crate::machine::{Goal, MachineFunction, Reg, RegSet};
@@ -33,7 +34,7 @@ impl Allocator {
         let before = checked.then(|| function.clone());
         // A second return is an edge that liveness cannot see. The fast allocator needs none.
         if function.goal == Goal::CompileTime || function.frame.returns_twice {
-            self.fast.run(function)?;
+            self.fast.run(function, RegSet::NONE)?;
         } else {
             self.optimizing.run(function)?;
         }

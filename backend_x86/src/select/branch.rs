@@ -126,7 +126,7 @@ impl Select<'_> {
 
     #[inline]
     fn has_phis(&self, block: ir::Block) -> bool {
-        self.function.phis(block).next().is_some()
+        !self.is_isolated && self.function.phis(block).next().is_some()
     }
 
     #[inline]

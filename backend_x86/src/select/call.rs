@@ -250,7 +250,7 @@ impl Select<'_> {
         }
     }
 
-    fn direct_callee(&self, symbol: Symbol, is_library: bool) -> Rm {
+    pub(super) fn direct_callee(&self, symbol: Symbol, is_library: bool) -> Rm {
         let through_table = match symbol {
             Symbol::Global(global) if self.target.is_near(global) => false,
             Symbol::Global(global) if !is_library => {

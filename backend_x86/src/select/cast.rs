@@ -9,6 +9,19 @@ const MAX_MERGES_SEARCHED: u32 = 2;
 /// How many operands one of those phis may have.
 const MAX_MERGED_VALUES: usize = 6;
 
+/// The row that extends `from` bytes to `size`, which is four or eight, without its operands.
+#[inline]
+pub(super) fn extension(from: Size, size: Size, signed: bool) -> Row {
+    match (from, signed) {
+        (Size::B1, false) => Row::of(Op::Movzx8),
+        (Size::B2, false) => Row::of(Op::Movzx16),
+        (_, false) => Row::of(Op::Mov),
+        (Size::B1, true) => Row::new(Op::Movsx8, size),
+        (Size::B2, true) => Row::new(Op::Movsx16, size),
+        (_, true) => Row::new(Op::Movsx32, size),
+    }
+}
+
 impl Select<'_> {
     pub(super) fn integer_cast(&mut self, inst: Inst, dst: Reg) {
         let (opcode, [source]) = (self.function.opcode(inst), self.operands(inst));
@@ -53,16 +66,8 @@ impl Select<'_> {
         if !signed && self.foldable_load(value).is_none() && self.has_zeros_above(value) {
             return self.move_into(dst, value);
         }
-        let row = match (from, signed) {
-            (Size::B1, false) => Row::of(Op::Movzx8),
-            (Size::B2, false) => Row::of(Op::Movzx16),
-            (_, false) => Row::of(Op::Mov),
-            (Size::B1, true) => Row::new(Op::Movsx8, size),
-            (Size::B2, true) => Row::new(Op::Movsx16, size),
-            (_, true) => Row::new(Op::Movsx32, size),
-        };
         let source = self.rm(value);
-        self.emit(row.dst(dst).rm(source));
+        self.emit(extension(from, size, signed).dst(dst).rm(source));
     }
 
     /// Whether the bits of `value`'s register above its size are zero. This must agree with what is selected

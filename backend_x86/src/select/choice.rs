@@ -19,7 +19,9 @@ impl Select<'_> {
             return self.move_conditionally(dst, condition, then, otherwise);
         }
         let comparison = self.defined_by(condition, Opcode::FCmp).filter(|&comparison| {
-            matches!(ty, Type::FLOAT | Type::DOUBLE) && self.function.ty(self.function.operand(comparison, 0)) == ty
+            matches!(ty, Type::FLOAT | Type::DOUBLE)
+                && self.may_redo(comparison)
+                && self.function.ty(self.function.operand(comparison, 0)) == ty
         });
         if comparison.is_some_and(|comparison| self.choose_by_mask(dst, comparison, then, otherwise)) {
             return;

@@ -78,8 +78,8 @@ impl Select<'_> {
         None
     }
 
-    fn may_redo(&self, inst: Inst) -> bool {
-        self.optimizing() || self.function.block_of(inst) == self.block
+    pub(super) fn may_redo(&self, inst: Inst) -> bool {
+        self.optimizing() || (self.function.block_of(inst) == self.block && !self.is_isolated)
     }
 
     /// Sets the flags for `value`. They are live from here on.

@@ -13,7 +13,7 @@ use pilaster_ir::{AttributeKind, AttributeList, Def, GlobalKind, Inst, Result, T
 #[derive(Default)]
 pub(super) struct Signature {
     /// Each parameter's place, and whether it is an `i1` whose upper bits are rubbish.
-    places: Vec<(Place, bool)>,
+    pub places: Vec<(Place, bool)>,
     assigner: Option<Assigner>,
     /// The `sret` parameter, which is also returned.
     pub result_buffer: Option<Value>,

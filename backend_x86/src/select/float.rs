@@ -9,7 +9,7 @@ fn scalar(ty: Type, single: Op, double: Op) -> Row {
     if ty == Type::FLOAT { Row::new(single, Size::B4) } else { Row::new(double, Size::B8) }
 }
 
-fn arithmetic(opcode: Opcode, ty: Type) -> Row {
+pub(super) fn arithmetic(opcode: Opcode, ty: Type) -> Row {
     match opcode {
         Opcode::FAdd => scalar(ty, Op::Addss, Op::Addsd),
         Opcode::FSub => scalar(ty, Op::Subss, Op::Subsd),

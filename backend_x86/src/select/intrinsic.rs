@@ -11,14 +11,32 @@ use pilaster_ir::{ConstantKind, Def, Effects, Inst, IntPredicate, Intrinsic, Opc
 const MAX_FRAME_DEPTH: i64 = 1 << 16;
 pub(super) const RETURN_ADDRESS: i32 = -8;
 
+#[inline]
+pub(super) fn has_no_code(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    matches!(
+        intrinsic,
+        LifetimeStart
+            | LifetimeEnd
+            | InvariantEnd
+            | Assume
+            | NoAliasScopeDecl
+            | SideEffect
+            | DoNothing
+            | PseudoProbe
+            | VarAnnotation
+            | VaEnd
+            | ClearCache
+    )
+}
+
 impl Select<'_> {
     pub(super) fn intrinsic(&mut self, inst: Inst, intrinsic: Intrinsic) {
         use Intrinsic::*;
         let function = self.function;
         let first = function.operand(inst, 0);
         match intrinsic {
-            LifetimeStart | LifetimeEnd | InvariantEnd | Assume | NoAliasScopeDecl | SideEffect | DoNothing
-            | PseudoProbe | VarAnnotation | VaEnd | ClearCache => {}
+            _ if has_no_code(intrinsic) => {}
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => self.bulk(inst, intrinsic),
             MaskedLoad | MaskedStore | MaskedGather | MaskedScatter => self.vector_intrinsic(inst),
             FakeUse => {

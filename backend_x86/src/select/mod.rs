@@ -6,6 +6,8 @@
 //!
 //! Each row's code is written forwards and then turned round, and each block is turned back when the blocks
 //! are laid out.
+//!
+//! Most unoptimized functions take the shorter way in [`direct`].
 
 mod address;
 #[cfg_attr(not(feature = "assembler"), path = "asm/absent.rs")]
@@ -18,6 +20,7 @@ mod cast;
 mod choice;
 mod condition;
 mod constant;
+mod direct;
 mod divide;
 mod entry;
 mod exception;
@@ -56,6 +59,7 @@ pub(crate) struct Selector {
     signature: entry::Signature,
     type_ids: exception::TypeIds,
     statements: asm::Statements,
+    direct: direct::Tables,
     /// The code of every block, backwards.
     rows: Vec<Row>,
     /// Small blocks that are only ever jumped to, forwards.
@@ -80,8 +84,17 @@ struct Select<'a> {
     next: Option<ir::Block>,
     /// Flags have been set for a row that is still to come, so operands must be made without changing them.
     flags_live: bool,
+    /// Only this row is being selected, for the direct pass, which has seen to the moves on its edges.
+    is_isolated: bool,
     /// The first refusal. Selection goes on regardless, so that few routines need return a `Result`.
     error: Option<Error>,
+}
+
+/// What the rows that have been selected name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Registers {
+    Virtual,
+    Physical,
 }
 
 impl Selector {
@@ -92,7 +105,32 @@ impl Selector {
         legal: &Legal<'_>,
         policy: Policy,
         out: &mut MachineFunction,
-    ) -> Result<()> {
+    ) -> Result<Registers> {
+        if policy.goal == Goal::CompileTime && self.start(target, global, legal, policy, out)?.directly() {
+            return Ok(Registers::Physical);
+        }
+        self.code.reset(legal.function.block_count(), [0..0, 0..0]);
+        let mut select = self.start(target, global, legal, policy, out)?;
+        select.survey();
+        select.plan_stack();
+        select.lay_out();
+        for position in (0..select.tables.survey.order.len()).rev() {
+            select.select_block(select.tables.survey.order[position]);
+        }
+        select.assemble_statements();
+        select.join_blocks();
+        select.finish_frame();
+        select.error.map_or(Ok(Registers::Virtual), Err)
+    }
+
+    fn start<'a>(
+        &'a mut self,
+        target: &'a Target<'a>,
+        global: Global,
+        legal: &Legal<'a>,
+        policy: Policy,
+        out: &'a mut MachineFunction,
+    ) -> Result<Select<'a>> {
         let (module, function) = (target.module, legal.function);
         out.clear();
         out.goal = policy.goal;
@@ -102,7 +140,7 @@ impl Selector {
         out.blocks.resize(function.block_count(), BlockData::default());
         self.rows.clear();
         self.asides.clear();
-        self.code.reset(function.block_count(), [0..0, 0..0]);
+        self.statements = asm::Statements::default();
         self.constants.clear(function);
         self.type_ids.clear();
         let mut select = Select {
@@ -118,19 +156,11 @@ impl Selector {
             block: function.entry(),
             next: None,
             flags_live: false,
+            is_isolated: false,
             error: None,
         };
-        select.survey();
         select.assign_parameters(legal.attributes)?;
-        select.plan_stack();
-        select.lay_out();
-        for position in (0..select.tables.survey.order.len()).rev() {
-            select.select_block(select.tables.survey.order[position]);
-        }
-        select.assemble_statements();
-        select.join_blocks();
-        select.finish_frame();
-        select.error.map_or(Ok(()), Err)
+        Ok(select)
     }
 }
 

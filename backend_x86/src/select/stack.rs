@@ -59,12 +59,17 @@ impl Select<'_> {
     #[inline]
     pub(super) fn reserve_slot(&mut self, inst: Inst, dest: Value) -> Reg {
         self.tables.survey.allocas.push(inst);
-        let Some((size, align)) = self.fixed_object(inst).filter(|object| object.1 <= self.trusted_align()) else {
-            return own_register(dest);
-        };
-        // Distinct objects have distinct addresses, even empty ones.
-        self.tables.survey.homes[dest].slot = Some(self.out.add_slot(size.max(1) as u32, align));
+        let Some((size, align)) = self.slot_object(inst) else { return own_register(dest) };
+        self.tables.survey.homes[dest].slot = Some(self.out.add_slot(size, align));
         Reg::NONE
+    }
+
+    /// The size and alignment of a stack object's slot, if its address needs no code.
+    #[inline]
+    pub(super) fn slot_object(&self, inst: Inst) -> Option<(u32, Align)> {
+        let (size, align) = self.fixed_object(inst).filter(|object| object.1 <= self.trusted_align())?;
+        // Distinct objects have distinct addresses, even empty ones.
+        Some((size.max(1) as u32, align))
     }
 
     pub(super) fn plan_stack(&mut self) {

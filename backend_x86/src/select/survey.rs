@@ -112,9 +112,14 @@ impl Select<'_> {
         survey.moves.sort_unstable();
         survey.moves.dedup();
         survey.needed.reset(self.out.classes.len(), false);
-        survey.labelled.clear();
-        for &(label, block) in function.labels() {
-            *survey.labelled.grown_to(block, false) = true;
+        self.note_labels();
+    }
+
+    pub(super) fn note_labels(&mut self) {
+        let labelled = &mut self.tables.survey.labelled;
+        labelled.clear();
+        for &(label, block) in self.function.labels() {
+            *labelled.grown_to(block, false) = true;
             self.out.labels.push((label, start_of(block)));
             self.out.blocks[start_of(block)].entered = true;
         }

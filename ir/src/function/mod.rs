@@ -142,6 +142,17 @@ impl Function {
         &self.operands
     }
 
+    /// Where each row's operands start in the pool. At rest, they end where the next row's start.
+    #[inline]
+    pub fn operand_starts(&self) -> &[u32] {
+        &self.sources
+    }
+
+    #[inline]
+    pub fn all_flags(&self) -> &Column<Inst, Flags> {
+        &self.flags
+    }
+
     #[inline(always)]
     pub fn opcode(&self, inst: Inst) -> Opcode {
         self.opcode[inst]

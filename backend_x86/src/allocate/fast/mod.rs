@@ -27,7 +27,8 @@ pub struct Fast {
 }
 
 impl Fast {
-    pub fn run(&mut self, function: &mut MachineFunction) -> Result<()> {
+    /// Rows may copy from the `reserved` registers, which keep their contents.
+    pub fn run(&mut self, function: &mut MachineFunction, reserved: RegSet) -> Result<()> {
         let busy = notes::take(function, &mut self.notes, &mut self.values);
         mem::swap(&mut self.input, &mut function.rows);
         function.rows.clear();
@@ -41,6 +42,7 @@ impl Fast {
             holders: [Virtual::at(0); Reg::PHYSICAL_COUNT],
             held: RegSet::NONE,
             dirty: RegSet::NONE,
+            reserved: reserved | RegSet::STACK,
             pinned: busy,
             last_evicted: 0,
             exhausted: false,
@@ -67,6 +69,7 @@ struct Forward<'a> {
     held: RegSet,
     /// The held registers whose value is in no slot.
     dirty: RegSet,
+    reserved: RegSet,
     /// The registers that may not be written before the current row: the busy ones and its sources.
     pinned: RegSet,
     /// The registers whose use adds nothing to the prologue.
@@ -121,7 +124,7 @@ impl Forward<'_> {
             let unusable = note.busy | row.writes;
             row.dst = if !tied {
                 self.take(class, unusable, note.hint)
-            } else if row.a.is_some() && !(self.held | unusable | RegSet::STACK).has(row.a) {
+            } else if row.a.is_some() && !(self.held | unusable | self.reserved).has(row.a) {
                 row.a
             } else {
                 self.take(class, unusable | self.pinned, note.hint)
@@ -160,7 +163,7 @@ impl Forward<'_> {
         let to = match (result, from) {
             // The value only passes through to its slot.
             (Some(_), Some(from)) if !note.result_read => from,
-            (Some(value), Some(from)) if !(self.held | RegSet::STACK).has(from) => {
+            (Some(value), Some(from)) if !(self.held | self.reserved).has(from) => {
                 let safe = note.hint != Hint::CROSSES_CALL || RegSet::CALLEE_SAVED.has(from);
                 let better = if safe { None } else { self.callee_saved(value, note.busy) };
                 better.unwrap_or(from)
@@ -254,7 +257,7 @@ impl Forward<'_> {
     /// An empty register that is not `unusable`.
     #[inline(always)]
     fn take(&mut self, class: Class, unusable: RegSet, hint: Hint) -> Reg {
-        let usable = class.registers().without(unusable | RegSet::STACK);
+        let usable = class.registers().without(unusable | self.reserved);
         let free = usable.without(self.held);
         let wanted = if hint == Hint::CROSSES_CALL { RegSet::CALLEE_SAVED } else { hint.registers() };
         let Some(register) = (free & wanted).first().or((free & self.cheap).first()).or(free.first()) else {
@@ -267,7 +270,7 @@ impl Forward<'_> {
     /// An empty register that keeps `value` across calls, unless its slot will.
     fn callee_saved(&self, value: Virtual, busy: RegSet) -> Option<Reg> {
         let usable = self.function.classes[value].registers() & RegSet::CALLEE_SAVED;
-        usable.without(self.held | busy | RegSet::STACK).first().filter(|_| !self.values[value].is_shared())
+        usable.without(self.held | busy | self.reserved).first().filter(|_| !self.values[value].is_shared())
     }
 
     /// Empties one of the held registers `usable`, taking them in turn and those that need no store first.
@@ -295,7 +298,7 @@ impl Forward<'_> {
         for register in (self.held & clobbered).iter() {
             let (value, dirty) = (self.holders[register.index()], self.dirty.has(register));
             let class = self.function.classes[value];
-            let free = class.registers().without(self.held | self.pinned | clobbered | busy | RegSet::STACK);
+            let free = class.registers().without(self.held | self.pinned | clobbered | busy | self.reserved);
             self.release(value);
             if !dirty {
                 continue;

@@ -1,0 +1,125 @@
+//! Loads and stores. A load of a variable has no code: its value is on loan until the variable is next stored to.
+
+use super::Direct;
+use super::place::{Kind, Place, Sort};
+use super::registers::bank;
+use crate::machine::*;
+use pilaster_ir::{Access, Inst, Ordering, Value};
+
+/// With more loans than this outstanding at a store, all end, so that no store looks at many.
+const MAX_LOANS: usize = 16;
+
+impl Direct<'_, '_> {
+    #[inline(always)]
+    pub(super) fn load(&mut self, inst: Inst, pointer: Value) -> Option<()> {
+        let ((dest, to), from) = (self.usual_dest(inst)?, self.place(pointer));
+        match from.kind {
+            Kind::Variable if self.is_local(to) => self.lend(dest, Kind::Loaded, from.home, 0),
+            Kind::Promoted if to.sort == Sort::Float => {
+                let register = self.for_result(RegSet::VECTOR);
+                self.emit(Row::new(Op::MovToVector, to.size).dst(register).rm(from.register()));
+                self.define(dest, register);
+            }
+            Kind::Promoted if self.is_local(to) => self.lend(dest, Kind::Borrowed, from.home, 0),
+            Kind::Promoted => self.define(dest, from.register()),
+            _ if from.sort == Sort::Other => return None,
+            _ => self.load_from_memory(inst, dest, pointer),
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn load_from_memory(&mut self, inst: Inst, dest: Value, pointer: Value) {
+        let (address, to) = (self.address(pointer), self.tables.places[dest]);
+        if self.is_for_next_row(to) && self.select.is_plain_access(inst) {
+            return self.defer(dest, Kind::Deferred, address);
+        }
+        let register = self.for_result(bank(to));
+        self.emit(to.load(register, address));
+        self.define(dest, register);
+    }
+
+    #[inline(always)]
+    pub(super) fn lend(&mut self, dest: Value, kind: Kind, home: u32, offset: i32) {
+        self.set(dest, kind, home, offset);
+        self.loans_end = self.loans_end.max(self.tables.places[dest].last_use);
+        self.tables.loans.push(dest);
+    }
+
+    /// Gives registers of their own to the values that stand for `variable` and outlast the current row.
+    #[inline(always)]
+    pub(super) fn end_loans(&mut self, variable: Place) {
+        if self.loans_end <= self.end { self.tables.loans.clear() } else { self.recall(variable) }
+    }
+
+    #[inline(never)]
+    fn recall(&mut self, variable: Place) {
+        let lent = (if variable.kind == Kind::Promoted { Kind::Borrowed } else { Kind::Loaded }, variable.home);
+        let mut loans = core::mem::take(&mut self.tables.loans);
+        loans.retain(|&loan| self.tables.places[loan].last_use > self.end);
+        let are_too_many = loans.len() > MAX_LOANS;
+        loans.retain(|&loan| {
+            let place = self.tables.places[loan];
+            let ends = are_too_many || (place.kind, place.home) == lent;
+            if ends {
+                let register = self.for_result(bank(place).without(self.locked));
+                self.move_to(register, loan);
+                self.hold(loan, register, 0);
+            }
+            !ends
+        });
+        self.tables.loans = loans;
+    }
+
+    #[inline(always)]
+    pub(super) fn store(&mut self, inst: Inst, value: Value, pointer: Value) -> Option<()> {
+        let to = self.place(pointer);
+        if to.sort == Sort::Other || self.tables.places[value].sort == Sort::Other {
+            return None;
+        }
+        let address = match to.kind {
+            Kind::Promoted => return Some(self.assign(to, value)),
+            Kind::Variable => {
+                self.end_loans(to);
+                let from = self.tables.places[value];
+                if (from.kind, from.home) == (Kind::Loaded, to.home) && from.sort == Sort::Integer {
+                    return Some(self.emit(Row::new(Op::AddImm, from.size).rm(to.slot()).imm(from.offset)));
+                }
+                to.slot()
+            }
+            _ if self.function.detail::<Access>(inst).ordering() == Ordering::SeqCst => return None,
+            _ => self.address(pointer),
+        };
+        Some(self.store_to(value, address))
+    }
+
+    #[inline]
+    pub(super) fn store_to(&mut self, value: Value, address: Rm) {
+        let place = self.place(value);
+        if place.kind == Kind::Immediate {
+            return self.emit(Row::new(Op::StoreImm, place.size).rm(address).imm(place.offset));
+        }
+        let source = self.reg(value);
+        self.emit(place.store(source, address));
+    }
+
+    /// Stores to a variable that lives in a register.
+    fn assign(&mut self, variable: Place, value: Value) {
+        self.end_loans(variable);
+        let (dst, place) = (variable.register(), self.place(value));
+        if (place.size.bytes() as i32) < variable.offset {
+            // Only the moves of one or two bytes keep the rest of a register.
+            self.given_up |= place.size == Size::B4;
+            let source = self.reg(value);
+            self.emit(Row::new(Op::Mov, place.size).dst(dst).rm(source));
+        } else if place.sort == Sort::Float {
+            let source = self.reg(value);
+            self.emit(Row::new(Op::MovFromVector, place.size).dst(dst).a(source));
+        } else {
+            self.move_to(dst, value);
+            if place.kind == Kind::Register {
+                self.read(place);
+            }
+        }
+    }
+}

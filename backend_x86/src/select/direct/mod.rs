@@ -1,0 +1,200 @@
+//! Unoptimized code in one forward pass, which chooses instructions and registers together.
+//!
+//! It knows the twenty or so operations that make up nearly all of a front end's output, on integers, pointers, `float`
+//! and `double`. Any other row is an [`island`]: the general selector and allocator make its code, so the long tail is
+//! written once. A function that fits neither way is given up, and compiled by the general route from the start.
+//!
+//! No value is computed before it has to be: its [`Place`] says how to get it. Between blocks, values are in slots.
+//! The busiest variables spend the whole function in callee-saved registers.
+
+mod address;
+mod arithmetic;
+mod call;
+mod control;
+mod island;
+mod memory;
+mod place;
+mod plan;
+mod registers;
+
+use super::{Select, start_of};
+use crate::abi::Abi;
+use crate::allocate::Fast;
+use crate::machine::*;
+use crate::policy::Policy;
+use alloc::vec::Vec;
+use core::mem;
+use pilaster_ir::{self as ir, Column, Entity, Function, Inst, Opcode, Value};
+use place::{Kind, Place, Sort};
+
+/// A count of operands: so many come before this point in the function.
+type Position = u32;
+
+/// Scratch space for one function after another.
+#[derive(Default)]
+pub(super) struct Tables {
+    places: Column<Value, Place>,
+    /// The slot that each phi's predecessors write.
+    inboxes: Column<Value, Option<Slot>>,
+    /// The values of this block that stand for what a variable holds.
+    loans: Vec<Value>,
+    /// Slots for evicted values, each with the last use of the one that it holds.
+    spares: Vec<(Slot, Position)>,
+    candidates: Vec<plan::Candidate>,
+    calls: call::Summaries,
+    islands: island::Scratch,
+    allocator: Fast,
+}
+
+struct Direct<'s, 'a> {
+    select: &'s mut Select<'a>,
+    function: &'a Function,
+    tables: Tables,
+    /// Where the operands of the current row end, and those of its block.
+    end: Position,
+    block_end: Position,
+    /// No value in `loans` is used after this.
+    loans_end: Position,
+    /// The value in each register of `held`.
+    holders: [Value; Reg::PHYSICAL_COUNT],
+    held: RegSet,
+    /// The registers that the current row has been given as sources, and must find unchanged.
+    locked: RegSet,
+    /// The registers that variables live in.
+    promoted: RegSet,
+    /// The memory operand that one row leaves to the next, and its registers.
+    deferred: Rm,
+    deferred_registers: RegSet,
+    has_islands: bool,
+    /// The pass goes on regardless, so that few routines need say whether they succeeded.
+    given_up: bool,
+}
+
+impl Select<'_> {
+    /// Makes finished rows for the whole function. If it returns `false`, what it has written is rubbish.
+    pub(super) fn directly(&mut self) -> bool {
+        let signature = self.tables.signature.assigner();
+        let is_usual = signature.abi.preserved == Abi::C.preserved && !signature.is_variadic();
+        let Policy { naked, realign, entry_hook, exit_hook, .. } = self.policy;
+        let is_instrumented = self.target.tracks_branches || entry_hook.or(exit_hook).is_some();
+        if !is_usual || naked || realign.is_some() || is_instrumented {
+            return false;
+        }
+        let mut direct = Direct {
+            function: self.function,
+            tables: mem::take(&mut self.tables.direct),
+            select: self,
+            end: 0,
+            block_end: 0,
+            loans_end: 0,
+            holders: [Value::at(0); Reg::PHYSICAL_COUNT],
+            held: RegSet::NONE,
+            locked: RegSet::NONE,
+            promoted: RegSet::NONE,
+            deferred: Rm::NONE,
+            deferred_registers: RegSet::NONE,
+            has_islands: false,
+            given_up: false,
+        };
+        direct.plan();
+        let mut next = Some(direct.function.entry());
+        while let Some(block) = next.filter(|_| !direct.given_up) {
+            next = direct.function.next_block(block);
+            direct.block(block, next);
+        }
+        let Direct { tables, given_up, .. } = direct;
+        self.tables.direct = tables;
+        !given_up && self.finish_direct()
+    }
+
+    fn finish_direct(&mut self) -> bool {
+        self.assemble_statements();
+        let is_physical = |row: &Row| row.sources().iter().chain([&row.dst]).all(|reg| reg.as_virtual().is_none());
+        let is_whole = self.tables.asides.iter().all(is_physical);
+        // After a second return, a variable must hold what was last stored in it.
+        let is_plain_frame = !self.out.frame.returns_twice && self.out.frame.realign.is_none();
+        self.tables.rows.append(&mut self.tables.asides);
+        mem::swap(&mut self.tables.rows, &mut self.out.rows);
+        self.note_labels();
+        self.finish_frame();
+        is_whole && is_plain_frame && self.error.is_none()
+    }
+}
+
+impl Direct<'_, '_> {
+    fn block(&mut self, block: ir::Block, next: Option<ir::Block>) {
+        let (function, mut rows) = (self.function, self.function.rows(block).indices());
+        let (opcodes, pool) = (&**function.opcodes(), function.operand_pool());
+        (self.select.block, self.select.next, self.select.inst) = (block, next, Inst::new(rows.start));
+        (self.end, self.block_end) = (self.position(rows.start), self.position(rows.end));
+        (self.held, self.locked, self.loans_end) = (RegSet::NONE, RegSet::NONE, 0);
+        self.tables.loans.clear();
+        self.emit(Row::label(start_of(block)));
+        if rows.start == 0 {
+            self.receive_parameters();
+        } else if matches!(opcodes[rows.start], Opcode::Phi | Opcode::LandingPad) {
+            rows.start = self.receive_edges(block).index();
+        }
+        let mut start = self.position(rows.start);
+        for (index, &opcode) in rows.clone().zip(&opcodes[rows]) {
+            let inst = Inst::new(index);
+            (self.select.inst, self.end) = (inst, self.position(index + 1));
+            self.locked = mem::take(&mut self.deferred_registers);
+            if self.row(inst, opcode, &pool[start as usize..self.end as usize]).is_none() {
+                self.unusual_row(inst, opcode);
+            }
+            start = self.end;
+        }
+    }
+
+    /// `None` leaves the row, for which nothing has been done yet, to the general selector.
+    #[inline(always)]
+    fn row(&mut self, inst: Inst, opcode: Opcode, operands: &[Value]) -> Option<()> {
+        use Opcode::*;
+        match (opcode, operands) {
+            (Load, &[pointer]) => self.load(inst, pointer),
+            (Store, &[value, pointer]) => self.store(inst, value, pointer),
+            (Br, _) => Some(self.leave_to(self.function.targets(inst)[0])),
+            (CondBr, &[condition]) => Some(self.branch(inst, condition)),
+            (Call | Invoke, &[ref arguments @ .., callee]) => self.call(inst, callee, arguments),
+            (Gep, &[base, ref indices @ ..]) => self.element_address(inst, base, indices),
+            (ICmp, &[left, right]) => self.compare(inst, left, right),
+            (Add | Sub | Mul | And | Or | Xor, &[left, right]) => self.arithmetic(inst, opcode, left, right),
+            (Shl | LShr | AShr, &[value, count]) => self.shift(inst, opcode, value, count),
+            (FAdd | FSub | FMul | FDiv, &[left, right]) => self.floating(inst, opcode, left, right),
+            (ZExt | SExt, &[source]) => self.extension(inst, source, opcode == SExt),
+            (Trunc | PtrToInt | IntToPtr | BitCast, &[source]) => self.truncation(inst, source),
+            (ExtractValue, &[tuple]) => Some(self.extract(inst, tuple)),
+            (Alloca, _) => {
+                matches!(self.tables.places[self.dest(inst)].kind, Kind::Variable | Kind::Promoted | Kind::Frame)
+                    .then_some(())
+            }
+            (Ret, _) => self.ret(operands),
+            (Unreachable, _) => Some(self.emit(Row::of(Op::Unreachable))),
+            _ => None,
+        }
+    }
+
+    /// Where the operands of row number `index` start.
+    #[inline(always)]
+    fn position(&self, index: usize) -> Position {
+        self.function.operand_starts().get(index).copied().unwrap_or(self.function.operand_pool().len() as Position)
+    }
+
+    #[inline(always)]
+    fn dest(&self, inst: Inst) -> Value {
+        self.function.dest(inst).expect("the row has a result")
+    }
+
+    /// The row's result and its place, if it is of a usual type.
+    #[inline(always)]
+    fn usual_dest(&self, inst: Inst) -> Option<(Value, Place)> {
+        let dest = self.dest(inst);
+        Some((dest, self.tables.places[dest])).filter(|(_, place)| place.sort != Sort::Other)
+    }
+
+    #[inline(always)]
+    fn emit(&mut self, row: Row) {
+        self.select.emit(row);
+    }
+}
