@@ -82,7 +82,10 @@ impl CompileOptions {
     pub fn read_options(&self) -> ReadOptions {
         match self.emit {
             Emit::LlvmIr => ReadOptions::EVERYTHING,
-            _ => ReadOptions { attachments: self.level != Level::O0, ..ReadOptions::CODE_ONLY },
+            _ => {
+                let optimizes = self.level != Level::O0;
+                ReadOptions { attachments: optimizes, unique_constants: optimizes, ..ReadOptions::CODE_ONLY }
+            }
         }
     }
 

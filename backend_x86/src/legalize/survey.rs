@@ -29,8 +29,8 @@ impl Survey {
         self.constants.clear();
         self.needs_scratch = false;
         let has_marks = self.mark_values(machine, function);
-        for (inst, &opcode) in function.opcodes().entries() {
-            if has_unusual_opcode(function, inst, opcode) || has_marks && self.touches_mark(function, inst) {
+        for (inst, is_suspect) in function.insts().zip(suspects(function)) {
+            if is_suspect || has_marks && self.touches_mark(function, inst) {
                 self.examine(machine, function, inst);
             }
         }
@@ -146,16 +146,35 @@ impl Survey {
     }
 }
 
-/// Whether the row may be illegal even if it has only the usual types.
-#[inline(always)]
-fn has_unusual_opcode(function: &Function, inst: Inst, opcode: Opcode) -> bool {
+/// What may make a row illegal even if it has only the usual types, as a set of these.
+const ALWAYS: u8 = 1;
+const IF_ATOMIC: u8 = 2;
+const IF_ON_BITS: u8 = 4;
+
+const SUSPICIONS: [u8; 256] = {
     use Opcode::*;
-    match opcode {
-        Load | Store => function.detail::<Access>(inst).is_atomic(),
-        ICmp | Switch | Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr => {
-            function.ty(function.operand(inst, 0)) == Type::I1
-        }
-        Resume | VaArg | FRem | FPToUI | UIToFP | PtrToAddr | AtomicRmw => true,
-        _ => false,
+    let (mut table, mut index) = ([0; 256], 0);
+    while index < Opcode::ALL.len() {
+        table[Opcode::ALL[index] as usize] = match Opcode::ALL[index] {
+            Load | Store => IF_ATOMIC,
+            ICmp | Switch | Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr => IF_ON_BITS,
+            Resume | VaArg | FRem | FPToUI | UIToFP | PtrToAddr | AtomicRmw => ALWAYS,
+            _ => 0,
+        };
+        index += 1;
     }
+    table
+};
+
+/// Whether each row is suspect. Every row is asked every question, since a branch on the opcode is hard to predict.
+#[inline(always)]
+fn suspects(function: &Function) -> impl Iterator<Item = bool> {
+    let (pool, types) = (function.operand_pool(), function.value_types());
+    let rows = function.opcodes().iter().zip(function.raw_details()).zip(function.operand_starts());
+    rows.map(move |((&opcode, &detail), &start)| {
+        let is_on_bits = pool.get(start as usize).is_some_and(|&first| types[first] == Type::I1);
+        let facts =
+            ALWAYS | (IF_ATOMIC * u8::from(Access::from(detail).is_atomic())) | (IF_ON_BITS * u8::from(is_on_bits));
+        SUSPICIONS[opcode as usize] & facts != 0
+    })
 }

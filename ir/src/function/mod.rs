@@ -148,6 +148,12 @@ impl Function {
         &self.sources
     }
 
+    /// Every row's detail, for sweeps. That of a row with targets means nothing.
+    #[inline]
+    pub fn raw_details(&self) -> &[Detail] {
+        &self.detail
+    }
+
     #[inline]
     pub fn all_flags(&self) -> &Column<Inst, Flags> {
         &self.flags

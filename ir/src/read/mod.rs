@@ -27,11 +27,13 @@ pub struct ReadOptions {
     pub attachments: bool,
     /// Source locations, debug records and the nodes that they refer to.
     pub debug_info: bool,
+    /// Make sure that a body has one value for each constant, as the optimizer needs. Bitcode may list one twice.
+    pub unique_constants: bool,
 }
 
 impl ReadOptions {
-    pub const EVERYTHING: Self = Self { names: true, attachments: true, debug_info: true };
-    pub const CODE_ONLY: Self = Self { names: false, attachments: false, debug_info: false };
+    pub const EVERYTHING: Self = Self { names: true, attachments: true, debug_info: true, unique_constants: true };
+    pub const CODE_ONLY: Self = Self { names: false, attachments: false, debug_info: false, unique_constants: true };
 }
 
 /// Where a module's bodies come from. Any thread may decode any of them, any number of times.

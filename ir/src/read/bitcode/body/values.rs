@@ -143,20 +143,29 @@ impl Body<'_> {
         if id < self.function.block_count() as u64 { Ok(Block::at(id as u32)) } else { Err(invalid("block number")) }
     }
 
+    #[inline(always)]
+    fn constant(&mut self, ty: Type, def: Def) -> Value {
+        if self.tables.options.unique_constants {
+            self.function.intern(ty, def)
+        } else {
+            self.function.add_distinct(ty, def)
+        }
+    }
+
     #[inline(never)]
     fn first_use(&mut self, id: usize, ty: Type) -> Result<Value> {
-        let ids = &mut self.scratch.ids;
         let value = if let Some(slot) = self.scratch.constants.slot(id as u64) {
-            self.function.intern(slot.ty, slot.def)
+            self.constant(slot.ty, slot.def)
         } else if let Some(slot) = self.tables.constants.slot(id as u64) {
-            ids.borrowed.push(id);
-            self.function.intern(slot.ty, slot.def)
+            self.scratch.ids.borrowed.push(id);
+            self.constant(slot.ty, slot.def)
         } else {
+            let ids = &mut self.scratch.ids;
             ensure!(id.wrapping_sub(ids.next) < self.capacity, "an operand names a value that is never defined");
             ids.values.resize(ids.values.len().max(id + 1), None);
             self.function.add_value(ty)
         };
-        ids.values[id] = Some(value);
+        self.scratch.ids.values[id] = Some(value);
         Ok(value)
     }
 }
