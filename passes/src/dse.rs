@@ -91,16 +91,19 @@ impl Sweep<'_> {
     fn meet(&mut self, successors: &[Block]) {
         let (function, Scratch { starts, saved, current, .. }) = (self.aliases.function, &mut *self.tables);
         self.is_frame_dead = !successors.is_empty() && successors.iter().all(|&to| starts[to].1);
-        let Some(&fullest) = successors.iter().max_by_key(|&&to| starts[to].0.len()) else { return };
-        current.extend(saved[starts[fullest].0.clone()].iter().filter(|dead| {
+        let dead_in = |block: Block| &saved[starts[block].0.clone()];
+        if let [only] = *successors {
+            return current.extend(dead_in(only));
+        }
+        for dead in successors.iter().take(2).flat_map(|&to| dead_in(to)) {
             // The other ways must not read it even as its own type, unless that is just what this one says.
             let covers = |other: &Dead| other.covers(&dead.place) && (dead.rests_on_type || !other.rests_on_type);
-            successors.iter().all(|&to| {
-                to == fullest
-                    || (starts[to].1 && is_in_frame(function, &dead.place))
-                    || saved[starts[to].0.clone()].iter().any(covers)
-            })
-        }));
+            let is_dead =
+                |&to: &Block| (starts[to].1 && is_in_frame(function, &dead.place)) || dead_in(to).iter().any(covers);
+            if current.len() < MAX_PLACES && successors.iter().all(is_dead) && !current.iter().any(covers) {
+                current.push(*dead);
+            }
+        }
     }
 
     fn pass(&mut self, inst: Inst) {

@@ -101,6 +101,7 @@ pub(crate) struct Scratch {
     pub jump_threading: jump_threading::Scratch,
     pub load_pre: load_pre::Scratch,
     pub memcpyopt: memcpyopt::Scratch,
+    pub merge_stores: merge_stores::Scratch,
     pub simplify: simplify::Scratch,
     pub simplifycfg: simplifycfg::Scratch,
     pub sink: sink::Scratch,

@@ -48,10 +48,12 @@ passes! {
         "Answers llvm.is.constant and llvm.objectsize, and drops the code that this rules out";
     MARK_TAIL_CALLS "mark-tail-calls" Function(tail_calls::run) "Marks the calls that may become jumps";
     MEMCPYOPT "memcpyopt" Function(memcpyopt::run) "Removes stack slots that are only a stop on the way of a copy";
+    MERGE_STORES "merge-stores" Function(merge_stores::run) "Joins neighbouring stores of constants or of the bytes of a word";
     PROMOTE_ALLOCA "promote-alloca-to-vector" Function(promote_alloca::run) "Keeps small arrays in vector values";
     SIMPLIFYCFG "simplifycfg" Function(simplifycfg::run) "Joins and skips blocks, and turns branches into selects and switches";
     SINK "sink" Function(sink::run) "Moves instructions into the one arm of a branch that needs them";
     SROA "sroa" Function(sroa::run) "Turns stack slots into SSA values";
+    SWITCH_TO_LOOKUP "switch-to-lookup" Module(switch_tables::run) "Replaces a switch that chooses constants by arithmetic or a table";
     TAILCALLELIM "tailcallelim" Function(tail_recursion::run) "Turns a function's last calls of itself into a loop";
     WIN_EH_PREPARE "win-eh-prepare" Function(funclets::run) "Gives each block to one Windows exception funclet";
 }
@@ -68,8 +70,8 @@ static EARLY: &[Step] = &[
     Step::once(&SROA),
     Step::once(&FAST_MATH),
     Step::once(&INSTCOMBINE),
-    Step::once(&JUMP_THREADING),
-    Step::once(&SIMPLIFYCFG),
+    Step::once(&JUMP_THREADING).if_small(),
+    Step::once(&SIMPLIFYCFG).if_small(),
     Step::once(&TAILCALLELIM),
     Step::once(&SROA),
     Step::after_change(&INSTCOMBINE),
@@ -81,8 +83,8 @@ static AFTER_INLINE: &[Step] = &[
     Step::once(&INSTCOMBINE),
     Step::once(&MEMCPYOPT).thorough(),
     Step::once(&SROA),
-    Step::once(&JUMP_THREADING).thorough(),
-    Step::once(&SIMPLIFYCFG).thorough(),
+    Step::once(&JUMP_THREADING).if_small().thorough(),
+    Step::once(&SIMPLIFYCFG).if_small().thorough(),
     Step::once(&TAILCALLELIM),
     Step::after_change(&INSTCOMBINE),
 ];
@@ -90,6 +92,7 @@ static AFTER_INLINE: &[Step] = &[
 /// On the functions that are left after inlining.
 static LATE: &[Step] = &[
     Step::once(&LOWER_CONSTANT),
+    Step::once(&JUMP_THREADING).thorough(),
     Step::once(&MEMCPYOPT),
     Step::once(&LOAD_PRE).thorough(),
     Step::after_change(&INSTCOMBINE),
@@ -97,6 +100,7 @@ static LATE: &[Step] = &[
     Step::once(&DSE).thorough(),
     Step::once(&SIMPLIFYCFG),
     Step::after_change(&INSTCOMBINE),
+    Step::once(&MERGE_STORES).thorough(),
     Step::once(&SINK).thorough(),
     Step::once(&MARK_TAIL_CALLS),
 ];
@@ -111,7 +115,8 @@ pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observ
     scheduler.each_function(program, EARLY)?;
     scheduler.run(program, &[&INFERATTRS, &GLOBALOPT, &IPSCCP, &GLOBALDCE])?;
     bottom_up::run(&mut scheduler, program, Plan { inlines: true, steps: AFTER_INLINE, infers: true })?;
-    scheduler.run(program, &[&ALWAYS_INLINE, &ELIM_AVAIL_EXTERN, &GLOBALDCE, &GLOBALOPT, &DEADARGELIM])?;
+    scheduler
+        .run(program, &[&ALWAYS_INLINE, &ELIM_AVAIL_EXTERN, &GLOBALDCE, &GLOBALOPT, &DEADARGELIM, &SWITCH_TO_LOOKUP])?;
     scheduler.each_function(program, LATE)
 }
 

@@ -14,27 +14,35 @@ use pilaster_ir::{AttributeKind, Function, Global, GlobalKind, Program, Result, 
 
 /// The fewest rows, over all functions of a batch, that repay waking other threads.
 const MIN_SHARED_ROWS: usize = 200;
+/// The most rows of a function that is tidied for the sake of the inliner. Larger ones wait for the late steps.
+const MAX_SMALL_ROWS: usize = 200;
 
 /// A function pass in a pipeline.
 pub(crate) struct Step {
     pass: &'static Pass,
     needs_change: bool,
     is_thorough: bool,
+    max_rows: usize,
 }
 
 impl Step {
     pub const fn once(pass: &'static Pass) -> Self {
-        Self { pass, needs_change: false, is_thorough: false }
+        Self { pass, needs_change: false, is_thorough: false, max_rows: usize::MAX }
     }
 
     /// Runs only if another step of the list has changed the function since the pass last ran there.
     pub const fn after_change(pass: &'static Pass) -> Self {
-        Self { pass, needs_change: true, is_thorough: false }
+        Self { needs_change: true, ..Self::once(pass) }
     }
 
     /// The same step, but not at -O1.
     pub const fn thorough(self) -> Self {
         Self { is_thorough: true, ..self }
+    }
+
+    /// The same step, but only where it may bring a function down to a size that is inlined.
+    pub const fn if_small(self) -> Self {
+        Self { max_rows: MAX_SMALL_ROWS, ..self }
     }
 }
 
@@ -54,7 +62,7 @@ pub(crate) fn run_steps(
         {
             continue;
         }
-        if step.is_thorough && context.settings.goal == Goal::Cheap {
+        if (step.is_thorough && context.settings.goal == Goal::Cheap) || worker.function.inst_count() > step.max_rows {
             continue;
         }
         let mut work = |function: &mut Function| run(context, &mut worker.scratch, function);

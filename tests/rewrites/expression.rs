@@ -8,7 +8,7 @@
 //! | `C`; `K` | any constant; any constant, the same throughout |
 //! | `add`, `smax`, … | the instruction with any of its flags, or the intrinsic |
 //! | `add.nsw`, `add.` | the instruction with just these flags |
-//! | `icmp`, `fcmp`; `eq`, `slt`, … | a comparison with any predicate; with this one |
+//! | `icmp`, `fcmp`; `eq`, `slt`, `fcmp:olt`, … | a comparison with any predicate; with this one |
 //! | `zext:i4`, `trunc.nuw:i2` | a cast to this type |
 //! | `result:sadd`, `overflow:sadd` | a field of `sadd.with.overflow` |
 //! | `if` | a `select` done with branches and a phi |
@@ -200,6 +200,7 @@ impl Writer<'_> {
                 let (ty, [left, right]) = self.unify([left.clone(), right.clone()]);
                 let (result, predicate) = match opcode {
                     Opcode::ICmp => ("i1", predicate.unwrap_or_else(|| self.choices.among(IntPredicate::ALL)).name()),
+                    Opcode::FCmp if !suffix.is_empty() => ("i1", suffix),
                     Opcode::FCmp => ("i1", self.choices.among(FloatPredicate::ALL).name()),
                     _ => (&*ty, ""),
                 };

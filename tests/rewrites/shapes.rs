@@ -143,6 +143,9 @@ pub const ALL: &[&str] = &[
     "(if (icmp (add|and|xor x C) C) (add|and|udiv|sdiv x C) C)",
     "(if (icmp (zext:i4|sext:i4 n) C) (icmp n C) b)",
     "(if (icmp (select b x C) C) (icmp x C) b)",
+    "(if (eq (select b x K) K) 0 (udiv y (select b x K)))",
+    "(add (udiv x (select b 0 y)) (zext:i4 b))",
+    "(add (add.nsw x y) (add. x y))",
     "(if (uge x y) (overflow:usub x y) b)",
     "(if (icmp (if b C x) C) (udiv x 3) x)",
     "(if (icmp (if b (select c C x) x) C) (udiv x 3) x)",
@@ -164,6 +167,7 @@ pub const ALL: &[&str] = &[
     "(fcmp f f|g)",
     "(fcmp (fpext:double f) (fpext:double g))",
     "(fcmp (fpext:double f) 0.0|-0.0|1.0|0.1|1.0e300)",
+    "(fcmp:olt|fcmp:uge (fabs f) 0.0)",
     "(xor (fcmp f g) -1)",
     "(uitofp:float (and x C))",
 ];

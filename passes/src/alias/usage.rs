@@ -63,9 +63,17 @@ impl Usages {
         self.of.reset(function.value_count(), Usage::NONE);
         for inst in function.insts() {
             let (opcode, operands) = (function.opcode(inst), function.operands(inst));
-            let pinned = Usage::ANY.when(function.flags(inst).contains(Flags::VOLATILE));
-            for (index, &operand) in operands.iter().enumerate().filter(|&(_, &value)| function.ty(value) == Type::PTR)
+            // Nobody asks about a pointer from memory, and there is nothing to add to one that is used in every way.
+            if let Some(dest) = function.dest(inst)
+                && (opcode == Opcode::Load || (opcode == Opcode::Gep && self.of[operands[0]] == Usage::ANY))
             {
+                self.of[dest] = Usage::ANY;
+            }
+            let pinned = Usage::ANY.when(function.flags(inst).contains(Flags::VOLATILE));
+            for (index, &operand) in operands.iter().enumerate() {
+                if function.ty(operand) != Type::PTR || self.of[operand] == Usage::ANY {
+                    continue;
+                }
                 let usage = match (opcode, index) {
                     (Opcode::Gep, _) if function.result_type(inst) == Type::PTR => continue,
                     (Opcode::Load, _) => Usage::READ | pinned,

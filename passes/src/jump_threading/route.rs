@@ -237,6 +237,7 @@ impl Explorer<'_> {
                 Some(truth) => facts(if truth != 0 { then } else { otherwise }),
                 None => facts(then).or(facts(otherwise)),
             }),
+            (PtrToInt | IntToPtr, &[value]) if tracked_width(function.ty(value)) == Some(bits) => Some(facts(value)),
             (Alloca, _) => address,
             (Gep, &[base, ..]) if flags.contains(Flags::INBOUNDS) => address.filter(|_| !facts(base).allows(0)),
             (Call | Invoke, _) => {

@@ -206,7 +206,7 @@ impl Simplifier<'_, '_> {
         false
     }
 
-    fn holds_already(&mut self, place: &Place, value: Value) -> bool {
+    pub(super) fn holds_already(&mut self, place: &Place, value: Value) -> bool {
         self.find_note(place).is_some_and(|(content, _)| {
             let is_same = match content.source {
                 Source::Loaded(known) | Source::Stored(known) => known == value,

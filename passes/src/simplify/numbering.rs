@@ -14,6 +14,8 @@ entity!(Entry);
 pub struct Numbering {
     buckets: Vec<Option<Entry>>,
     entries: Column<Entry, EntryData>,
+    /// Rows that equal an earlier one but for the flags that its facts rest on, each with that one.
+    near_twins: Vec<(Inst, Inst)>,
 }
 
 #[derive(Clone, Copy)]
@@ -29,6 +31,18 @@ impl Numbering {
         self.buckets.clear();
         self.buckets.resize(rows.next_power_of_two(), None);
         self.entries.clear();
+    }
+
+    /// Once no fact is needed any more, lets rows stand for those that lack some of their flags.
+    pub fn merge_near_twins(&mut self, function: &mut Function, forwarding: &mut Forwarding) -> bool {
+        let changed = !self.near_twins.is_empty();
+        for (inst, earlier) in self.near_twins.drain(..).rev() {
+            function.set_flags(earlier, function.flags(earlier) & function.flags(inst));
+            if let Some((old, new)) = function.dest(inst).zip(function.dest(earlier)) {
+                forwarding.forward(old, new);
+            }
+        }
+        changed
     }
 }
 
@@ -56,7 +70,7 @@ impl Simplifier<'_, '_> {
     ) -> (Value, bool) {
         let commutes = operation.opcode.effects().contains(Effects::COMMUTES);
         let hash = hash(operation.opcode, operands, commutes, context);
-        let Numbering { buckets, entries } = &mut self.tables.numbering;
+        let (Numbering { buckets, entries, .. }, mut near_twin) = (&mut self.tables.numbering, None);
         let bucket = hash as usize & (buckets.len() - 1);
         // The walk hardly ever returns to a block's subtree, so rows that are out of reach can be forgotten.
         while let Some(first) =
@@ -72,17 +86,21 @@ impl Simplifier<'_, '_> {
             if known.with_flags(operation.flags) == operation
                 && (theirs == operands || (commutes && theirs == [operands[1], operands[0]]))
                 && self.tables.scope.reaches(self.new.block_of(inst))
-                && may_stand_for(known, operation.flags)
                 && (self.new.attachments(inst) == attachments || operation.opcode == Opcode::Select)
                 && let Some(value) = self.new.dest(inst)
             {
+                if !may_stand_for(known, operation.flags) {
+                    near_twin = near_twin.or(Some(inst));
+                    continue;
+                }
                 self.new.set_flags(inst, known.flags & operation.flags);
                 self.changed = true;
                 return (value, false);
             }
         }
         let inst = self.append(operation, operands, targets, attachments);
-        let Numbering { buckets, entries } = &mut self.tables.numbering;
+        let Numbering { buckets, entries, near_twins } = &mut self.tables.numbering;
+        near_twins.extend(near_twin.map(|earlier| (inst, earlier)));
         buckets[bucket] = Some(entries.push(EntryData { inst, hash, context, next: buckets[bucket] }));
         (self.new.dest(inst).expect("a numbered row has a result"), true)
     }

@@ -11,6 +11,8 @@ use smallvec::SmallVec;
 const MAX_CYCLE: usize = 12;
 /// Entries of those phis.
 const MAX_CYCLE_ENTRIES: usize = 64;
+/// Rows between a phi of fields and the `insertvalue` that takes it.
+const MAX_ROWS_TO_INSERTION: usize = 16;
 
 #[derive(Default)]
 pub struct Tables {
@@ -32,10 +34,17 @@ impl Simplifier<'_, '_> {
             return;
         }
         let mut own = core::mem::take(&mut self.tables.walk.phis);
+        let mut fields = SmallVec::<[_; 2]>::new();
         for phi in old.phis(block) {
             self.gather_entries(phi, &mut own);
             self.location = old.location(phi);
             let operation = old.operation(phi);
+            if late == 0
+                && let Some((extraction, whole)) = self.join_aggregates(phi, &own)
+            {
+                fields.push((phi, extraction, whole));
+                continue;
+            }
             let value = if late == 0 {
                 self.join(operation, &own.values, &own.sources)
             } else {
@@ -50,7 +59,32 @@ impl Simplifier<'_, '_> {
             };
             self.bind(old.dest(phi).expect("a phi has a result"), value);
         }
+        for (phi, extraction, whole) in fields {
+            let field = self.compute(extraction, &[whole]);
+            self.bind(old.dest(phi).expect("a phi has a result"), field);
+        }
         self.tables.walk.phis = own;
+    }
+
+    /// phi(a.i, b.i)  ==>  phi(a, b).i, for a field that only goes back into an aggregate
+    fn join_aggregates(&mut self, phi: Inst, own: &Tables) -> Option<(Operation, Value)> {
+        let (old, first) = (self.old, self.row_of(*own.values.first()?, Opcode::ExtractValue)?);
+        let (extraction, ty, field) = (self.new.operation(first), self.ty(self.new.operand(first, 0)), old.dest(phi)?);
+        let whole = |&value: &Value| {
+            let inst =
+                self.row_of(value, Opcode::ExtractValue).filter(|&inst| self.new.operation(inst) == extraction)?;
+            Some(self.new.operand(inst, 0)).filter(|&whole| self.ty(whole) == ty)
+        };
+        let wholes = own.values.iter().map(whole).collect::<Option<SmallVec<[Value; 8]>>>()?;
+        let mut rows =
+            Run::<Inst>::new(phi.index() + 1, old.rows(old.block_of(phi)).indices().end).take(MAX_ROWS_TO_INSERTION);
+        let insertion = rows
+            .find(|&inst| old.operands(inst).contains(&field) || old.opcode(inst).effects().contains(Effects::PAD))?;
+        let is_put_back = old.operation(insertion) == Operation { opcode: Opcode::InsertValue, ty, ..extraction };
+        (is_put_back && self.tables.old_uses[field] == 1).then(|| {
+            self.changed = true;
+            (extraction, self.join(Operation::new(Opcode::Phi, ty), &wholes, &own.sources))
+        })
     }
 
     /// Finds the value for each edge that has been collected.
@@ -151,6 +185,7 @@ impl Simplifier<'_, '_> {
         }
         self.new.truncate_phis(&own.short);
         own.short.clear();
+        self.changed |= self.tables.numbering.merge_near_twins(self.new, &mut own.forwarding);
         for (_, inst) in own.open.drain(..).rev() {
             let phi = self.new.dest(inst).expect("a phi has a result");
             if let Some(value) = self.only_input(phi, &mut own.forwarding) {

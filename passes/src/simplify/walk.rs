@@ -194,6 +194,12 @@ impl Simplifier<'_, '_> {
             while let Some((_, record)) = records.next_if(|record| record.0 <= inst) {
                 self.translate_record(record);
             }
+            if old.dest(inst).is_some_and(|dest| self.tables.old_uses[dest] == 0)
+                && old.is_removable(self.module, inst)
+                && old.opcode(inst) != Opcode::Alloca
+            {
+                continue;
+            }
             operands.clear();
             for &operand in old.operands(inst) {
                 operands.push(self.refined(operand));
@@ -262,10 +268,16 @@ impl Simplifier<'_, '_> {
         })
     }
 
-    /// What `old` has become, or the constant that it is known to be here.
+    /// What `old` has become, or the constant or the arm of a `select` that it is known to be here.
     #[inline]
     fn refined(&mut self, old: Value) -> Value {
-        let value = self.translated(old);
+        let mut value = self.translated(old);
+        if let Some([condition, then, otherwise]) = self.as_select(value)
+            && self.ty(condition) == Type::I1
+            && let Some(truth) = self.facts(condition).as_constant()
+        {
+            (value, self.changed) = (if truth != 0 { then } else { otherwise }, true);
+        }
         match self.tables.info.get(value).and_then(|info| info.facts.as_constant()) {
             Some(constant) if constant == 0 || self.ty(value).is_int() => {
                 self.changed = true;

@@ -14,9 +14,11 @@ impl Simplifier<'_, '_> {
             (Add | Sub, _) if row.bits == 1 => Some(self.binary(Xor, row.x, row.y)),
             (Mul, _) if row.bits == 1 => Some(self.binary(And, row.x, row.y)),
             (Add, Some(constant)) => self.add_constant(row, constant),
-            (Add, None) => {
-                self.add(row, row.x, row.y).or_else(|| self.add(row, row.y, row.x)).or_else(|| self.factor_shift(row))
-            }
+            (Add, None) => self
+                .add(row, row.x, row.y)
+                .or_else(|| self.add(row, row.y, row.x))
+                .or_else(|| self.factor_shift(row))
+                .or_else(|| self.assemble_bytes(row)),
             // x - C  ==>  x + -C
             (Sub, Some(constant)) => {
                 let (negated, flags) = fold_wrapping(Sub, row.flags & Flags::NSW, row.bits, 0, constant);
@@ -161,10 +163,11 @@ impl Simplifier<'_, '_> {
     fn divide(&mut self, row @ Binary { opcode, flags, ty, bits, x, y, constant }: Binary) -> Option<Value> {
         let (is_signed, is_quotient) = (matches!(opcode, SDiv | SRem), matches!(opcode, SDiv | UDiv));
         // x / (c ? 0 : a)  ==>  x / a
-        if let Some([_, then, otherwise]) = self.as_select(y)
+        if let Some([condition, then, otherwise]) = self.as_select(y)
             && let Some(other) =
                 [(then, otherwise), (otherwise, then)].into_iter().find(|arms| self.new.as_int(arms.0) == Some(0))
         {
+            self.learn_condition(condition, other.1 == then);
             return Some(self.flagged(opcode, flags, x, other.1));
         }
         // (a * y) / y  ==>  a, if the product does not wrap

@@ -23,7 +23,7 @@ impl Simplifier<'_, '_> {
         }
         match row.constant {
             Some(constant) => self.mask_with(row, constant),
-            None => self.combine(row, x, y).or_else(|| self.combine(row, y, x)),
+            None => self.combine(row, x, y).or_else(|| self.combine(row, y, x)).or_else(|| self.assemble_bytes(row)),
         }
     }
 

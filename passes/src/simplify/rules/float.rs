@@ -114,6 +114,11 @@ impl Simplifier<'_, '_> {
             False | True => predicate == True,
             Ord | Uno if operation.flags.contains(Flags::NNAN) => predicate == Ord,
             Ogt | Olt | One | Ueq | Uge | Ule if x == y => predicate > Uno,
+            Olt | Uge
+                if self.as_float(y) == Some(0.0) && matches!(self.as_intrinsic(x), Some((Intrinsic::Fabs, _))) =>
+            {
+                predicate == Uge
+            }
             // fpext a < fpext b  ==>  a < b
             _ => {
                 let a = self.as_cast(x, FPExt)?;

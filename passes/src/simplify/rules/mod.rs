@@ -7,6 +7,7 @@
 mod address;
 mod aggregate;
 mod arithmetic;
+mod assembly;
 mod bitwise;
 mod cast;
 mod compare;

@@ -12,7 +12,7 @@ impl Simplifier<'_, '_> {
     ) -> Option<Value> {
         if self.facts(y).unsigned().0 >= bits.into() {
             return Some(self.poison(ty));
-        } else if row.constant == Some(0) || self.new.as_int(x) == Some(0) {
+        } else if row.constant == Some(0) || matches!((opcode, self.new.as_int(x)), (_, Some(0)) | (AShr, Some(-1))) {
             return Some(x);
         } else if opcode == AShr && self.facts(x).is_nonnegative() {
             return Some(self.flagged(LShr, flags, x, y));
