@@ -20,6 +20,8 @@ pub struct CompileOptions {
     pub cpu: Option<String>,
     /// Features such as `+avx2,-bmi`, which override each function's own.
     pub features: Option<String>,
+    /// Where `.incbin` and `.include` look for a file after the current directory. `None` refuses both.
+    pub include_directories: Option<Vec<std::path::PathBuf>>,
     /// Whether to leave the module's tables allocated, for a process that is about to end.
     pub leak_memory: bool,
     pub passes: PassOptions,

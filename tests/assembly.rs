@@ -131,3 +131,44 @@ fn the_assembly_of_rust_runs_as_with_rustc() {
         assert_eq!(sandbox.script(&format!("pilaster cargo run {flag}")), expected);
     }
 }
+
+#[test]
+fn module_assembly_reads_files_and_is_then_not_cached() {
+    let module = r#"module asm ".include \22name.s\22; .data; label; .incbin \22text\22, 2, 4; .byte 0"
+        @text = external global i8
+        declare i32 @puts(ptr)
+        define i32 @main() {
+          call i32 @puts(ptr @text)
+          ret i32 0
+        }"#;
+    let sandbox = Sandbox::with(&[("a.ll", &module), ("name.s", "\u{feff}.macro label\r\ntext:\r\n.endm\r\n")]);
+    assert!(sandbox.errors(1, "compile a.ll").contains("cannot read text: No such file"));
+    for text in ["first", "other"] {
+        sandbox.write("text", format!("..{text}"));
+        assert_eq!(sandbox.script("pilaster compile a.ll --cache cache; cc a.o; ./a.out"), format!("{}\n", &text[..4]));
+    }
+    assert_eq!(sandbox.script("mkdir far; mv text far; pilaster cc -I far -c a.ll; cc a.o; ./a.out"), "othe\n");
+    let refusal = pilaster::compile(module.as_bytes(), &Default::default()).unwrap_err();
+    assert!(refusal.message().contains("may not read files"), "{refusal}");
+}
+
+/// LLVM is no guide here: its frame does not survive such a statement.
+#[test]
+fn the_frame_pointer_can_be_an_operand() {
+    let module = r#"define i32 @main() "frame-pointer"="all" {
+          %slot = alloca i32
+          store volatile i32 30, ptr %slot
+          %read = call ptr asm "", "={rbp}"()
+          %frame = call ptr @llvm.frameaddress.p0(i32 0)
+          %sum = call i32 asm "add $2, $0", "={ebp},0,*m"(i32 12, ptr elementtype(i32) %slot)
+          %kept = load volatile i32, ptr %slot
+          %total = add i32 %sum, %kept
+          %is_frame = icmp eq ptr %read, %frame
+          %status = select i1 %is_frame, i32 %total, i32 1
+          ret i32 %status
+        }"#;
+    let sandbox = Sandbox::with(&[("a.ll", module)]);
+    for level in ["-O0", "-O2"] {
+        assert_eq!(sandbox.script(&format!("pilaster compile {level} a.ll; cc a.o; ./a.out || echo $?")), "72\n");
+    }
+}

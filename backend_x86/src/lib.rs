@@ -26,4 +26,4 @@ pub mod tidy;
 
 pub use compile::{FunctionCompiler, StackUse};
 pub use features::Features;
-pub use target::{RelocationModel, Target};
+pub use target::{FileReader, RelocationModel, Target};

@@ -47,9 +47,17 @@ pub struct Target<'m> {
     names: Once<HashTable<Global>>,
 }
 
+/// Gives the contents of the file that `.incbin` or `.include` names.
+pub type FileReader<'f> = &'f dyn Fn(&[u8]) -> Result<alloc::vec::Vec<u8>>;
+
 impl<'m> Target<'m> {
     /// Refuses a module that is meant for another machine.
     pub fn new(module: &'m Module, goal: Goal) -> Result<Self> {
+        Self::with_files(module, goal, None)
+    }
+
+    /// As [`Target::new`], for a module whose assembly may read `files`.
+    pub fn with_files(module: &'m Module, goal: Goal, files: Option<FileReader<'_>>) -> Result<Self> {
         check_triple(&module.triple)?;
         check_layout(&module.data_layout)?;
         let is_set = |flag| module.flag(flag).is_some_and(|value| value != 0);
@@ -73,17 +81,17 @@ impl<'m> Target<'m> {
             definitions: Default::default(),
             names: Once::new(),
         };
-        if module.assembly.is_empty() { Ok(target) } else { target.with_module_assembly() }
+        if module.assembly.is_empty() { Ok(target) } else { target.with_module_assembly(files) }
     }
 
     #[cfg(feature = "assembler")]
-    fn with_module_assembly(mut self) -> Result<Self> {
-        (self.assembly, self.definitions) = crate::assemble::module(&self)?;
+    fn with_module_assembly(mut self, files: Option<FileReader<'_>>) -> Result<Self> {
+        (self.assembly, self.definitions) = crate::assemble::module(&self, files)?;
         Ok(self)
     }
 
     #[cfg(not(feature = "assembler"))]
-    fn with_module_assembly(self) -> Result<Self> {
+    fn with_module_assembly(self, _: Option<FileReader<'_>>) -> Result<Self> {
         bail!("module-level assembly needs a build with the `assembler` feature")
     }
 

@@ -3,6 +3,7 @@
 use super::cache::Cache;
 use super::diagnostic::Diagnostic;
 use super::input::Input;
+use pilaster::ir::Module;
 use pilaster::ir::merge::Merger;
 use pilaster::{CompileOptions, Timings};
 use std::time::Instant;
@@ -29,37 +30,51 @@ impl Compiler {
         if let Some(bytes) = entry.and_then(|(cache, key)| timings.measure("read cache", || cache.get(key))) {
             return Ok(Compiled { bytes, is_cached: true, timings });
         }
+        let mut options = self.options.clone();
         let bytes = match inputs {
-            [input] => self.compile_one(input, &mut timings)?,
-            _ => self.compile_merged(inputs, &mut timings)?,
+            [input] => compile_one(input, &mut options, &mut timings)?,
+            _ => compile_merged(inputs, &mut options, &mut timings)?,
         };
-        if let Some((cache, key)) = entry {
+        // The key does not cover other files.
+        if let Some((cache, key)) = entry.filter(|_| options.include_directories.is_none()) {
             timings.measure("write cache", || cache.put(key, &bytes));
         }
         Ok(Compiled { bytes, is_cached: false, timings })
     }
+}
 
-    fn compile_one(&self, input: &Input, timings: &mut Timings) -> Result<Vec<u8>, Diagnostic> {
-        let start = Instant::now();
-        input.process(self.options.read_options(), |program| {
-            timings.add("read module tables", start.elapsed());
-            pilaster::compile_opened(program, &self.options, timings)
-        })
-    }
+/// Lets the module read files if its assembly asks for any, and only then.
+fn allow_named_files(options: &mut CompileOptions, module: &Module) {
+    let mentions = |word: &[u8]| module.assembly.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word));
+    let directories = options.include_directories.take().unwrap_or_default();
+    options.include_directories = (mentions(b".incbin") || mentions(b".include")).then_some(directories);
+}
 
-    fn compile_merged(&self, inputs: &[Input], timings: &mut Timings) -> Result<Vec<u8>, Diagnostic> {
-        let options = self.options.read_options();
-        let add = |merger: Merger, input: &Input| {
-            merger.add(input.name(), input.bytes(), options).map_err(|error| input.diagnose(&error, options))
-        };
-        let merger = timings.measure("read and verify", || inputs.iter().try_fold(Merger::default(), add))?;
-        let program = timings.measure("merge", || merger.finish()).map_err(|error| Diagnostic::new(error.message()))?;
-        let names =
-            Vec::from_iter(program.module.globals.keys().map(|global| program.module.global_name(global).to_vec()));
-        pilaster::compile_program(program, &self.options, timings).map_err(|error| {
-            let name = error.place().global.and_then(|global| names.get(global.number() as usize));
-            let place = name.map_or("in".into(), |name| format!("in @{} of", String::from_utf8_lossy(name)));
-            Diagnostic::new(error.message()).with_note(format!("{place} the merged module"))
-        })
-    }
+fn compile_one(input: &Input, options: &mut CompileOptions, timings: &mut Timings) -> Result<Vec<u8>, Diagnostic> {
+    let start = Instant::now();
+    input.process(options.read_options(), |program| {
+        timings.add("read module tables", start.elapsed());
+        allow_named_files(options, &program.module);
+        pilaster::compile_opened(program, options, timings)
+    })
+}
+
+fn compile_merged(
+    inputs: &[Input],
+    options: &mut CompileOptions,
+    timings: &mut Timings,
+) -> Result<Vec<u8>, Diagnostic> {
+    let parts = options.read_options();
+    let add = |merger: Merger, input: &Input| {
+        merger.add(input.name(), input.bytes(), parts).map_err(|error| input.diagnose(&error, parts))
+    };
+    let merger = timings.measure("read and verify", || inputs.iter().try_fold(Merger::default(), add))?;
+    let program = timings.measure("merge", || merger.finish()).map_err(|error| Diagnostic::new(error.message()))?;
+    let names = Vec::from_iter(program.module.globals.keys().map(|global| program.module.global_name(global).to_vec()));
+    allow_named_files(options, &program.module);
+    pilaster::compile_program(program, options, timings).map_err(|error| {
+        let name = error.place().global.and_then(|global| names.get(global.number() as usize));
+        let place = name.map_or("in".into(), |name| format!("in @{} of", String::from_utf8_lossy(name)));
+        Diagnostic::new(error.message()).with_note(format!("{place} the merged module"))
+    })
 }

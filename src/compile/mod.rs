@@ -4,6 +4,7 @@
 //! largest function and the output. Higher levels decode every body and optimize first, and then stream from memory.
 //! Either way only what the roots lead to is compiled.
 
+mod files;
 mod processor;
 mod queue;
 mod worker;
@@ -12,7 +13,7 @@ use crate::{CompileOptions, Emit, Level, Timings};
 use pilaster_ir::read::{self, BodySource, LazyProgram, ReadOptions};
 use pilaster_ir::{Module, Program, Result, print, verify};
 use pilaster_x86::object::{self, Retention};
-use pilaster_x86::{Target, machine::Goal};
+use pilaster_x86::{FileReader, Target, machine::Goal};
 use worker::{Origin, Worker};
 
 /// Compiles a module in bitcode or text.
@@ -57,7 +58,8 @@ fn generate(
         Level::O1 | Level::O2 | Level::O3 => Goal::Speed,
         Level::Os => Goal::Size,
     };
-    let mut target = Target::new(module, goal)?;
+    let reader = options.include_directories.as_deref().map(|directories| |name: &[u8]| files::read(directories, name));
+    let mut target = Target::with_files(module, goal, reader.as_ref().map(|reader| reader as FileReader<'_>))?;
     target.checks_allocation = options.passes.verify_each;
     target.relocation = options.relocation.unwrap_or(target.relocation);
     let retention = Retention::new(&target)?;

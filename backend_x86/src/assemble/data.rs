@@ -8,15 +8,18 @@ use super::output::check_range;
 use super::sections::{Field, Filling, Position};
 use super::source::{Cursor, integer, shown};
 use super::symbols::Meaning;
+use alloc::vec::Vec;
 use pilaster_ir::{Align, Result, bail, ensure, error};
 
 impl Assembler<'_> {
     pub(super) fn data_directive(&mut self, name: &str, text: &mut Cursor) -> Result<()> {
         match name {
-            ".byte" => self.list(text, |this, text| this.number(text, 1)),
-            ".short" | ".word" | ".value" | ".hword" | ".2byte" => self.list(text, |this, text| this.number(text, 2)),
-            ".long" | ".int" | ".4byte" => self.list(text, |this, text| this.number(text, 4)),
-            ".quad" | ".8byte" => self.list(text, |this, text| this.number(text, 8)),
+            ".byte" | ".dc.b" => self.list(text, |this, text| this.number(text, 1)),
+            ".short" | ".word" | ".value" | ".hword" | ".2byte" | ".dc.w" => {
+                self.list(text, |this, text| this.number(text, 2))
+            }
+            ".long" | ".int" | ".4byte" | ".dc.l" => self.list(text, |this, text| this.number(text, 4)),
+            ".quad" | ".8byte" | ".dc.a" => self.list(text, |this, text| this.number(text, 8)),
             ".octa" => self.list(text, |this, text| {
                 let (is_negative, value) = (text.eat("-"), integer(text.word())?);
                 this.sections.append(&if is_negative { value.wrapping_neg() } else { value }.to_le_bytes())
@@ -64,9 +67,23 @@ impl Assembler<'_> {
                 let limit = limit.filter(|&limit| limit > 0).map_or(u64::MAX, |limit| limit as u64);
                 self.sections.align(align, fill.map(|fill| fill as u8), limit)
             }
-            ".incbin" | ".include" => bail!("assembly cannot read files"),
+            ".incbin" => {
+                let (bytes, skipped, count) = (self.file(text)?, self.option(text)?, self.option(text)?);
+                let rest = usize::try_from(skipped.unwrap_or(0)).ok().and_then(|skipped| bytes.get(skipped..));
+                let rest = rest.ok_or_else(|| error!("the file has only {} bytes", bytes.len()))?;
+                let count =
+                    count.map_or(Ok(rest.len()), usize::try_from).map_err(|_| error!("the count is negative"))?;
+                self.sections.append(&rest[..count.min(rest.len())])
+            }
             _ => bail!("unknown directive"),
         }
+    }
+
+    /// The contents of the file whose name is next.
+    pub(super) fn file(&self, text: &mut Cursor) -> Result<Vec<u8>> {
+        ensure!(self.function.is_none(), "only module-level assembly can read files");
+        let Some(read) = self.files else { bail!("this compilation may not read files") };
+        read(&text.string()?)
     }
 
     fn list(&mut self, text: &mut Cursor, item: impl Fn(&mut Self, &mut Cursor) -> Result<()>) -> Result<()> {

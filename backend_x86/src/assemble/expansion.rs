@@ -1,7 +1,6 @@
 //! What decides which statements are assembled: macros, repetitions and conditions.
 
 use super::source::{Cursor, is_in_word, line_number, quoted_length, shown, statements};
-use super::symbols::Meaning;
 use super::{Assembler, Definitions};
 use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
@@ -51,6 +50,15 @@ impl<'m> Macros<'m> {
 
     fn find(&self, name: &[u8]) -> Option<Arc<Macro>> {
         self.own.get(name).cloned().unwrap_or_else(|| self.inherited.macros.get(name).cloned())
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.expanded_bytes += bytes + 1;
+        ensure!(
+            self.expanded_bytes <= MAX_EXPANDED_BYTES,
+            "expansion makes more than {MAX_EXPANDED_BYTES} bytes of text"
+        );
+        Ok(())
     }
 
     fn quote(&mut self, error: Error, line: &[u8]) -> Error {
@@ -181,6 +189,13 @@ impl Assembler<'_> {
                 }
                 self.repeat_block(reader.repeated_block()?, name, values.into_iter(), depth)?;
             }
+            b".include" => {
+                let included = self.file(&mut text)?;
+                text.finish()?;
+                ensure!(depth < MAX_DEPTH, "files are included more than {MAX_DEPTH} deep");
+                self.macros.spend(included.len())?;
+                self.run(included.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&included), depth + 1)?;
+            }
             b".end" => reader.rest = b"",
             _ => match self.macros.find(word) {
                 Some(called) => self.call_macro(&called, text, depth)?,
@@ -193,9 +208,7 @@ impl Assembler<'_> {
     /// Evaluates the condition of `.if` followed by `test`.
     fn branch(&mut self, test: &[u8], mut text: Cursor) -> Result<Branch> {
         let holds = match test {
-            b"def" | b"ndef" | b"notdef" => {
-                (self.symbols.meaning(&text.name()?) != Meaning::Undefined) == (test == b"def")
-            }
+            b"def" | b"ndef" | b"notdef" => self.symbols.is_defined(&text.name()?) == (test == b"def"),
             b"b" | b"nb" => text.take_rest().is_empty() == (test == b"b"),
             b"c" | b"nc" => {
                 let first = text.take_while(|byte| byte != b',').trim_ascii_end();
@@ -300,11 +313,7 @@ impl Assembler<'_> {
                 ([b'@', ..], _) => (call.as_bytes(), 1),
                 _ => (&body[plain..body.len() - after.len()], 0),
             };
-            self.macros.expanded_bytes += plain + replacement.len() + 1;
-            ensure!(
-                self.macros.expanded_bytes <= MAX_EXPANDED_BYTES,
-                "macros and repetitions make more than {MAX_EXPANDED_BYTES} bytes of text"
-            );
+            self.macros.spend(plain + replacement.len())?;
             text.extend_from_slice(&body[..plain]);
             text.extend_from_slice(replacement);
             body = &after[length..];

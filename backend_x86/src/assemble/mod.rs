@@ -26,9 +26,9 @@ pub(crate) use output::RELOCATIONS;
 pub(crate) use source::is_in_word;
 pub(crate) use switching::{FLAG_LETTERS, TYPE_NAMES};
 
-use crate::Target;
 use crate::machine::{Blob, Slot};
 use crate::object::{Assembly, Symbol};
+use crate::{FileReader, Target};
 use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
@@ -58,6 +58,7 @@ pub(crate) struct Assembler<'m> {
     module: &'m Module,
     /// The function whose inline assembly this is.
     function: Option<Global>,
+    files: Option<FileReader<'m>>,
     dialect: Dialect,
     /// What `.text` returns to.
     text: Part,
@@ -71,9 +72,10 @@ pub(crate) struct Assembler<'m> {
 }
 
 /// Assembles the module-level assembly.
-pub(crate) fn module(target: &Target<'_>) -> Result<(Assembly, Definitions)> {
+pub(crate) fn module(target: &Target<'_>, files: Option<FileReader<'_>>) -> Result<(Assembly, Definitions)> {
     let none = Definitions::default();
     let mut assembler = Assembler::new(target.module, &none, None);
+    assembler.files = files;
     assembler.text = assembler.section_named(b".text", 0);
     assembler.run(&target.module.assembly, 0)?;
     let assembly = assembler.finish(target, &mut [])?;
@@ -104,6 +106,7 @@ impl<'m> Assembler<'m> {
         Assembler {
             module,
             function,
+            files: None,
             dialect: Dialect::Att,
             text: sections.current,
             sections,

@@ -260,6 +260,7 @@ impl Assembler<'_> {
         Ok(Some(AssembledSymbol {
             symbol: self.object_symbol(target, name)?,
             place,
+            is_guarded: entry.is_guarded,
             binding: entry.binding,
             visibility: entry.visibility,
             kind,

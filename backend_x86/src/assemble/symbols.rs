@@ -7,7 +7,7 @@ use super::source::shown;
 use crate::machine::Slot;
 use crate::object::Symbol;
 use alloc::boxed::Box;
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use core::ops::{Index, IndexMut};
 use iced_x86::Register;
 use object::elf::{STB_LOCAL, SymbolBind, SymbolType, SymbolVisibility};
@@ -42,6 +42,8 @@ pub struct Entry {
     pub size: Option<Expression>,
     /// Whether a relocation refers to it.
     pub is_needed: bool,
+    /// Whether it was defined after a condition had found it undefined.
+    pub is_guarded: bool,
 }
 
 impl Entry {
@@ -61,12 +63,20 @@ pub struct Symbols<'m> {
     entries: Column<Name, Entry>,
     names: BTreeMap<Box<[u8]>, Name>,
     numbered: BTreeMap<u64, Numbered>,
+    /// The names that a condition has found undefined.
+    guarded: BTreeSet<Box<[u8]>>,
     inherited: &'m Definitions,
 }
 
 impl<'m> Symbols<'m> {
     pub fn new(inherited: &'m Definitions) -> Self {
-        Symbols { entries: Column::new(), names: BTreeMap::new(), numbered: BTreeMap::new(), inherited }
+        Symbols {
+            entries: Column::new(),
+            names: BTreeMap::new(),
+            numbered: BTreeMap::new(),
+            guarded: BTreeSet::new(),
+            inherited,
+        }
     }
 
     pub fn all(&self) -> Run<Name> {
@@ -97,6 +107,15 @@ impl<'m> Symbols<'m> {
         }
     }
 
+    /// Answers `.ifdef`.
+    pub fn is_defined(&mut self, spelling: &[u8]) -> bool {
+        let is_defined = self.meaning(spelling) != Meaning::Undefined;
+        if !is_defined {
+            self.guarded.insert(spelling.into());
+        }
+        is_defined
+    }
+
     /// The register that a symbol was set to.
     pub fn register(&self, spelling: &[u8]) -> Option<Register> {
         match self.meaning(spelling) {
@@ -110,6 +129,7 @@ impl<'m> Symbols<'m> {
         let old = &mut self[name].meaning;
         ensure!(*old == Meaning::Undefined, "the symbol `{}` is already defined", shown(spelling));
         *old = meaning;
+        self[name].is_guarded = self.guarded.contains(spelling);
         Ok(name)
     }
 

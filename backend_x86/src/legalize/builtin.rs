@@ -1,8 +1,8 @@
 //! Calls of inline assembly and of the processor's own intrinsics, whose operands have illegal types.
 //!
-//! Each operand must fit one register. A mask becomes an integer with a bit for each lane. A 512-bit vector leaves its
-//! lower half in its place, and its upper half follows all other arguments or results. The call's function attribute
-//! `elementtype` keeps the signature that it had.
+//! Each operand must fit one register. A mask becomes an integer with a bit for each lane, and an `i128` a vector of
+//! two words. A 512-bit vector leaves its lower half in its place, and its upper half follows all other arguments or
+//! results. The call's function attribute `elementtype` keeps the signature that it had.
 
 use super::convention::PartTypes;
 use super::form::piece_for;
@@ -84,6 +84,8 @@ impl Rebuild<'_, '_> {
     fn operand_register(&self, ty: Type) -> Option<Type> {
         if let Some(bits) = self.mask_bits(ty) {
             return Some(piece_for(self.width(bits)));
+        } else if ty == Type::I128 {
+            return Some(self.types.vector(Type::I64, 2));
         }
         let mut types = PartTypes::new();
         self.machine.passed_types(ty, &mut types);
@@ -94,6 +96,8 @@ impl Rebuild<'_, '_> {
         if let Some(bits) = self.mask_bits(self.ty(value)) {
             value = self.reinterpret(value, bits);
             value = self.resize(Opcode::ZExt, value, piece_for(self.width(bits)));
+        } else if self.ty(value) == Type::I128 {
+            value = self.reinterpret(value, self.types.vector(Type::I64, 2));
         }
         let mut parts = Values::new();
         self.pass(value, &mut parts);
@@ -101,8 +105,11 @@ impl Rebuild<'_, '_> {
     }
 
     fn result_from_parts(&mut self, ty: Type, mut parts: &[Value]) -> Value {
-        let Some(bits) = self.mask_bits(ty) else { return self.receive(ty, &mut parts) };
-        let bits = self.resize(Opcode::ZExt, parts[0], bits);
+        let bits = match self.mask_bits(ty) {
+            Some(bits) => self.resize(Opcode::ZExt, parts[0], bits),
+            None if ty == Type::I128 => parts[0],
+            None => return self.receive(ty, &mut parts),
+        };
         self.reinterpret(bits, ty)
     }
 }

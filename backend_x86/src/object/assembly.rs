@@ -63,6 +63,8 @@ pub(crate) enum Place {
 pub(crate) struct AssembledSymbol {
     pub symbol: Symbol,
     pub place: Place,
+    /// Defined under `.ifndef`. Each function is assembled alone and makes such a definition, and the first one counts.
+    pub is_guarded: bool,
     pub binding: Option<SymbolBind>,
     pub visibility: Option<SymbolVisibility>,
     pub kind: Option<SymbolType>,
@@ -192,6 +194,7 @@ impl Unit<'_> {
         let mut data = layout.object.entries[entry];
         let definition = match symbol.place {
             Place::Undefined => return Ok(()),
+            _ if symbol.is_guarded && data.definition != Definition::Undefined => return Ok(()),
             Place::Section(index, offset) => Definition::At(self.starts[index as usize].plus(offset)),
             Place::Blob(index, offset) => {
                 let start = self.function.and_then(|placed| {

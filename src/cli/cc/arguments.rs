@@ -148,6 +148,9 @@ impl CommandLine {
             "-fdata-sections" | "-fno-data-sections" => options.data_sections = !flag.starts_with("-fno-"),
             "-fno-pic" | "-fno-PIC" | "-fno-pie" | "-fno-PIE" => options.relocation = Some(RelocationModel::Static),
             "-fpic" | "-fPIC" | "-fpie" | "-fPIE" => options.relocation = None,
+            _ if let Some(joined) = flag.strip_prefix("-I").or(flag.strip_prefix("-Wa,-I")) => {
+                options.include_directories.get_or_insert_default().push(value.unwrap_or(joined.as_ref()).into());
+            }
             "-MD" | "-MMD" => self.writes_dependencies = true,
             _ if flag.starts_with("-MF") => self.names_dependency_file = true,
             _ if flag.starts_with("-MT") || flag.starts_with("-MQ") => self.names_dependency_target = true,

@@ -56,6 +56,29 @@ static long crowded(long *v) {
   return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i + 10 * j + 11 * k + 12 * l + 13 * m + 14 * n + v[0];
 }
 
+/* As SystemTap's probes do it. */
+#define ONCE(value) \
+  __asm__(".ifndef once\n.pushsection .rodata.once, \"a\"\nonce: .quad 12\n.popsection\n.endif\nmov once(%%rip), %0" : "=r"(value))
+
+static long over_aligned(int count) {
+  _Alignas(64) long aligned = 5;
+  volatile char variable[count];
+  long twelve;
+  ONCE(twelve);
+  variable[0] = 1;
+  __asm__("add %1, %0" : "+m"(aligned) : "r"(twelve));
+  return aligned + variable[0];
+}
+
+static void double_words(void) {
+  unsigned __int128 sum = ~0ull, kept = (unsigned __int128)opaque << 64 | 9;
+  __asm__("add $3, %%rax; adc $0, %%rdx" : "+A"(sum));
+  __asm__("inc %0" : "+r"(kept));
+  __asm__("" : "+m,r"(kept) : "r,m"(sum) : "memory");
+  __asm__("pshufd $0x4e, %0, %0" : "+x"(kept));
+  SHOW(sum), SHOW(sum >> 64), SHOW(kept), SHOW(kept >> 64);
+}
+
 int main(void) {
   long x = opaque, y;
   __asm__("triple %0; add $ANSWER, %0" : "+r"(x));
@@ -135,5 +158,9 @@ int main(void) {
   SHOW(jumps(0)), SHOW(jumps(1)), SHOW(jumps(opaque));
   SHOW(jumps_in_a_loop(opaque));
   SHOW(through_a_table());
+  SHOW(over_aligned(opaque));
+  ONCE(y);
+  SHOW(y);
+  double_words();
   return 0;
 }

@@ -1,6 +1,6 @@
 //! `asm!`, `global_asm!` and naked functions, with every kind of operand.
 
-use std::arch::x86_64::{__cpuid, __m128i};
+use std::arch::x86_64::*;
 use std::arch::{asm, global_asm, naked_asm};
 use std::hint::black_box;
 use std::mem::transmute;
@@ -39,7 +39,22 @@ fn is_zero(value: u32) -> bool {
     false
 }
 
+#[target_feature(enable = "avx512f,avx512bw")]
+fn with_avx512(step: i32) {
+    let mut lanes: [i32; 16] = std::array::from_fn(|lane| lane as i32 * step);
+    unsafe {
+        let (mut wide, mut called): (__m512i, u64) = (transmute(lanes), 4);
+        asm!("vpaddd zmm20 {{{}}}, zmm20, {}", in(kreg) 0x8005u16, in(zmm_reg) wide, inout("zmm20") wide);
+        asm!("call {}", sym double, in("rdi") called, lateout("rax") called, clobber_abi("C"));
+        _mm512_mask_compressstoreu_epi32(lanes.as_mut_ptr(), 0xc0ff, wide);
+        println!("{lanes:?} {called} {:?}", _mm512_maskz_expandloadu_epi32(0xf0f, lanes.as_ptr()));
+    }
+}
+
 fn main() {
+    if is_x86_feature_detected!("avx512bw") {
+        unsafe { with_avx512(black_box(3)) };
+    }
     unsafe {
         println!("{} {} {}", scaled(), negated(4), sum(20, black_box(22)));
         println!("{} {} {}", is_zero(0), is_zero(black_box(1)), __cpuid(0).ebx);

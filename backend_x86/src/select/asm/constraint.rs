@@ -24,11 +24,21 @@ pub struct Constraint<'t> {
     pub text: &'t [u8],
 }
 
-/// A kind of register that the allocators do not know, and that a value reaches through a general register.
+/// A kind of register that the allocators do not know, and that a value reaches through one that they do.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Bank {
     Mask,
     Mmx,
+    /// The sixteen vector registers that AVX-512 adds.
+    Vector,
+    FramePointer,
+}
+
+impl Bank {
+    /// The registers that a value can pass through.
+    pub fn carriers(self) -> RegSet {
+        if self == Bank::Vector { RegSet::VECTOR } else { GENERAL }
+    }
 }
 
 /// One place that a constraint allows.
@@ -36,7 +46,7 @@ pub enum Bank {
 pub enum Choice {
     Registers(RegSet),
     /// One bit for each register of the bank.
-    Staged(Bank, u8),
+    Staged(Bank, u16),
     /// A position on the x87 stack, or any.
     X87(Option<u8>),
     Flag(Condition),
@@ -157,9 +167,13 @@ fn choice(code: &[u8]) -> Option<Choice> {
             let named = register::named(name)?;
             let number = named as usize - register::class(named) as usize;
             match register::class(named) {
+                _ if matches!(named, Register::BPL | Register::BP | Register::EBP | Register::RBP) => {
+                    Choice::Staged(Bank::FramePointer, 1)
+                }
                 Register::AL => one(Reg::physical(if number < 4 { number } else { number - 4 })),
                 Register::AX | Register::EAX | Register::RAX => one(Reg::physical(number)),
                 Register::XMM0 | Register::YMM0 | Register::ZMM0 if number < 16 => one(Reg::xmm(number)),
+                Register::XMM0 | Register::YMM0 | Register::ZMM0 => Choice::Staged(Bank::Vector, 1 << (number - 16)),
                 Register::ST0 => Choice::X87(Some(0)),
                 Register::MM0 => Choice::Staged(Bank::Mmx, 1 << number),
                 Register::K0 => Choice::Staged(Bank::Mask, 1 << number),

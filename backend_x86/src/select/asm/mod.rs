@@ -157,6 +157,14 @@ impl<'a> Select<'a> {
         for (index, operand) in plan.operands.iter().enumerate() {
             let Some(argument) = operand.argument.filter(|_| !operand.is_output()) else { continue };
             match plan.register(operand) {
+                Some(low) if let Some(high) = plan.high_word(operand) => {
+                    let whole = self.reg(argument);
+                    let exchanged = self.define(Class::Vector128, Row::new(Op::Pshufd, Size::B16).rm(whole).imm(0x4e));
+                    for (physical, lanes) in [(low, whole), (high, exchanged)] {
+                        inputs
+                            .push((physical, self.define(Class::Int, Row::new(Op::MovFromVector, Size::B8).a(lanes))));
+                    }
+                }
                 Some(physical) => {
                     let source = if operand.is_pointer {
                         let loaded = self.temporary(class_for(physical, self.size_of(operand.ty)));
@@ -224,14 +232,20 @@ impl<'a> Select<'a> {
             plan.register(operand)
                 .map_or(Reg::NONE, |physical| self.take(class_for(physical, self.size_of(operand.ty)), physical))
         }));
+        let high_words = Vec::from_iter(outputs().map(|(operand, _)| Some(self.take(Class::Int, operand.high_word?))));
         for ((operand, _), taken) in outputs().zip(&mut taken) {
             if let Place::Flag(condition) = operand.place {
                 let byte = self.define(Class::Int, Row::new(Op::Set, Size::B1).condition(condition));
                 *taken = self.define(Class::Int, Row::of(Op::Movzx8).rm(byte));
             }
         }
-        for ((operand, &pointee), taken) in outputs().zip(taken) {
+        for (((operand, &pointee), taken), high_word) in outputs().zip(taken).zip(high_words) {
             match (taken.is_some(), operand.is_pointer, operand.place) {
+                _ if let Some(high) = high_word => {
+                    let [low, high] = [taken, high]
+                        .map(|word| self.define(Class::Vector128, Row::new(Op::MovToVector, Size::B8).rm(word)));
+                    self.emit(Row::new(Op::Punpcklqdq, Size::B16).dst(operand.result).a(low).rm(high));
+                }
                 (true, true, _) => self.store_register(
                     taken,
                     self.carrier(plan.register(operand).unwrap_or(Reg::RAX), operand),
@@ -275,26 +289,31 @@ impl<'a> Select<'a> {
             .expand(module.text(assembly.text))?;
         let (mut before, mut after) = (String::new(), String::new());
         for operand in &plan.operands {
-            let side = if operand.is_output() { &mut after } else { &mut before };
-            if let Some(upper) = operand.upper_half {
+            let is_inward = !operand.is_output();
+            let mut moves = [String::new(), String::new()];
+            if let Some(upper) = operand.upper_half.filter(|_| !operand.is_unused) {
                 let [whole, upper] = [operand, &plan.operands[upper]].map(|half| plan.register(half));
                 let Some((whole, upper)) = whole.zip(upper) else { return operand.constraint.unsatisfied() };
-                *side += &half_move(whole, upper, !operand.is_output(), dialect);
+                moves[usize::from(!is_inward)] = half_move(whole, upper, is_inward, dialect);
             }
-            if let Place::Staged(bank, bit, through) = plan.place(operand) {
-                *side += &staging(bank, bit, through, module.types.size(operand.ty), !operand.is_output(), dialect);
+            if let Place::Staged(bank, bit, through) = plan.place(operand)
+                && through.is_some()
+            {
+                moves[usize::from(is_inward)] =
+                    staging(bank, bit, through, module.types.size(operand.ty), is_inward, dialect);
             }
+            (if is_inward { &mut before } else { &mut after }).extend(moves);
         }
         if keeps_frame_pointer {
             // Twice, to keep the stack aligned.
-            before += "push %rbp; push %rbp\n";
+            before.insert_str(0, "push %rbp; push %rbp\n");
             after += "\npop %rbp; pop %rbp";
             self.out.frame.frame_pointer = true;
         }
         let can_leave = self.function.opcode(inst) != Opcode::Call;
         ensure!(
             !can_leave || after.is_empty(),
-            "assembly that jumps or unwinds cannot clobber `rbp` or have mask, MMX or 512-bit outputs"
+            "assembly that jumps or unwinds cannot change `rbp`, or have outputs in the registers of MMX or AVX-512"
         );
         let text = [before.as_bytes(), &body, after.as_bytes()].concat();
         // C cannot say that a statement uses the stack, and would lose what is in the red zone.

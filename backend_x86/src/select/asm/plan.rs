@@ -7,7 +7,7 @@ use crate::select::Select;
 use crate::select::survey::{class_of, parts_of};
 use crate::{Features, RelocationModel};
 use alloc::vec::Vec;
-use pilaster_ir::{AttributeKind, Inst, Result, Type, Value, bail, ensure, error, zero_extend};
+use pilaster_ir::{AttributeKind, Inst, Opcode, Result, Type, Value, bail, ensure, error, zero_extend};
 
 /// Far more than C compilers allow. Planning is quadratic in the operands.
 const MAX_OPERANDS: usize = 256;
@@ -20,8 +20,8 @@ pub enum Place {
     Immediate(Option<Symbol>, i64),
     /// One of these registers. After [`Plan::assign`] there is only one.
     Register(RegSet),
-    /// The bank, its registers that are allowed, and the general register that the value passes through.
-    Staged(Bank, u8, Reg),
+    /// The bank, its registers that are allowed, and the register that the value passes through, unless it is not used.
+    Staged(Bank, u16, Reg),
     X87(Option<u8>),
     Flag(Condition),
     Tied(usize),
@@ -43,6 +43,10 @@ pub struct Operand<'t> {
     pub is_pointer: bool,
     /// For a 512-bit vector, the index of a further operand that the text does not see.
     pub upper_half: Option<usize>,
+    /// For 128 bits in general registers, the one that has the high word.
+    pub high_word: Option<Reg>,
+    /// An output that only says that its register is overwritten.
+    pub is_unused: bool,
 }
 
 /// The types of a call before it was made legal.
@@ -64,7 +68,7 @@ pub struct Plan<'t> {
     pub clobbers: RegSet,
     pub x87_clobbers: u8,
     /// For each bank, the registers that are taken.
-    staged: [u8; 2],
+    staged: [u16; 4],
     inputs: RegSet,
     pub outputs: RegSet,
 }
@@ -99,6 +103,8 @@ impl<'a> Select<'a> {
                 place: Place::Memory(Rm::NONE),
                 is_pointer,
                 upper_half: None,
+                high_word: None,
+                is_unused: false,
             };
             match constraint.role {
                 Role::Clobber => {
@@ -109,6 +115,7 @@ impl<'a> Select<'a> {
                 Role::Output if !is_pointer => {
                     let (ty, index) = results.next().ok_or_else(split)?;
                     (operand.ty, operand.result) = (ty, self.result_part(inst, index));
+                    operand.is_unused = function.opcode(inst) == Opcode::Call && !self.is_needed(operand.result);
                 }
                 Role::Output | Role::Input => {
                     let (index, argument) = arguments.next().ok_or_else(split)?;
@@ -141,6 +148,8 @@ impl<'a> Select<'a> {
                 Some(_) => upper.argument = Some(arguments.next().ok_or_else(split)?.1),
                 None => upper.result = self.result_part(inst, results.next().ok_or_else(split)?.1),
             }
+            upper.is_unused = lower.is_unused && !self.is_needed(upper.result);
+            plan.operands[index].is_unused = upper.is_unused;
             plan.operands[index].upper_half = Some(plan.operands.len());
             plan.operands.push(upper);
         }
@@ -181,6 +190,7 @@ impl<'a> Select<'a> {
                 Place::Immediate(..) => 4,
                 Place::Memory(_) if (prefers_memory || is_in_memory) && !is_tied_to(plan, index, alternative) => 1,
                 Place::Memory(_) => 3,
+                Place::Register(set) if self.is_pair(&operand, *set) => 5,
                 _ => 2,
             };
             let constant =
@@ -188,10 +198,18 @@ impl<'a> Select<'a> {
             let places = choices.iter().filter_map(|&choice| self.place(plan, &operand, constant, choice));
             let Some(place) = places.min_by_key(rank) else { return operand.constraint.unsatisfied() };
             plan.operands[index].place = place;
+            let is_pair = matches!(place, Place::Register(set) if self.is_pair(&operand, set));
+            plan.operands[index].high_word = is_pair.then_some(Reg::NONE);
             plan.operands[index].is_pointer = operand.constraint.is_indirect
                 || (choices.contains(&Choice::Address) && place == Place::Memory(Rm::NONE));
         }
         Ok(())
+    }
+
+    /// Whether the operand needs two registers of `set`.
+    fn is_pair(&self, operand: &Operand<'_>, set: RegSet) -> bool {
+        let is_long = self.module.types.as_vector(operand.ty) == Some((Type::I64, 2));
+        is_long && !operand.is_pointer && set.intersects(RegSet::GENERAL)
     }
 
     fn link_time_constant(&self, value: Value) -> Option<(Option<Symbol>, i64)> {
@@ -224,13 +242,15 @@ impl<'a> Select<'a> {
         let unsigned = number.map(|number| zero_extend(number, size as u32 * 8));
         let immediate = |number: Option<i64>| number.map(|number| Place::Immediate(None, number));
         let is_word = matches!(size, 1 | 2 | 4 | 8);
+        let fits_vector =
+            operand.ty != Type::X86_FP80 && (matches!(size, 2 | 4 | 8 | 16) || (size == 32 && self.has(Features::AVX)));
         match choice {
-            Choice::Registers(set) if set.intersects(RegSet::GENERAL) => is_word.then_some(Place::Register(set)),
-            Choice::Registers(set) => {
-                let fits = matches!(size, 2 | 4 | 8 | 16) || (size == 32 && self.has(Features::AVX));
-                fits.then_some(Place::Register(set))
+            Choice::Registers(set) if set.intersects(RegSet::GENERAL) => {
+                (is_word || self.is_pair(operand, set)).then_some(Place::Register(set))
             }
-            Choice::Staged(bank, allowed) => is_word.then_some(Place::Staged(bank, allowed, Reg::NONE)),
+            Choice::Registers(set) => fits_vector.then_some(Place::Register(set)),
+            Choice::Staged(bank, allowed) => (if bank == Bank::Vector { fits_vector } else { is_word })
+                .then_some(Place::Staged(bank, allowed, Reg::NONE)),
             Choice::X87(position) => (matches!(operand.ty, Type::FLOAT | Type::DOUBLE | Type::X86_FP80)
                 && !operand.is_pointer)
                 .then_some(Place::X87(position)),
@@ -273,6 +293,7 @@ impl Plan<'_> {
     fn clobber(&mut self, register: Option<Choice>) {
         match register {
             Some(Choice::Registers(set)) => self.clobbers |= set.without(Reg::RSP.bit()),
+            Some(Choice::Staged(Bank::FramePointer, _)) => self.clobbers |= Reg::RBP.bit(),
             Some(Choice::Staged(bank, bit)) => self.staged[bank as usize] |= bit,
             Some(Choice::X87(Some(position))) => self.x87_clobbers |= 1 << position,
             _ => {}
@@ -294,11 +315,16 @@ impl Plan<'_> {
         if let Place::Tied(output) = operand.place { self.operands[output].place } else { operand.place }
     }
 
+    /// The second register of an operand that has two.
+    pub fn high_word(&self, operand: &Operand<'_>) -> Option<Reg> {
+        if let Place::Tied(output) = operand.place { self.operands[output].high_word } else { operand.high_word }
+    }
+
     /// The physical register that the operand's value is copied to or from.
     pub fn register(&self, operand: &Operand<'_>) -> Option<Reg> {
         match self.place(operand) {
             Place::Register(set) => set.first(),
-            Place::Staged(_, _, through) => Some(through),
+            Place::Staged(_, _, through) => through.is_some().then_some(through),
             _ => None,
         }
     }
@@ -312,7 +338,7 @@ impl Plan<'_> {
             let Operand { place, constraint, .. } = self.operands[index];
             let choices = match place {
                 Place::Register(set) => set.count(),
-                Place::Staged(_, allowed, _) => constraint::GENERAL.count() + allowed.count_ones(),
+                Place::Staged(_, allowed, _) => RegSet::VECTOR.count() + allowed.count_ones(),
                 _ => 0,
             };
             (choices, !constraint.is_early && !is_tied(&self.operands, index), constraint.role == Role::Output)
@@ -321,12 +347,26 @@ impl Plan<'_> {
             let operand = self.operands[index];
             let is_read = !operand.is_output() || operand.constraint.is_early || is_tied(&self.operands, index);
             self.operands[index].place = match operand.place {
-                Place::Register(set) => Place::Register(self.take(set, is_read, operand.is_output())?.bit()),
+                Place::Register(set) => {
+                    let register = self.take(set, is_read, operand.is_output())?;
+                    if operand.high_word.is_some() {
+                        let others = if set == Reg::RAX.bit() {
+                            Reg::RDX.bit()
+                        } else {
+                            constraint::GENERAL.without(register.bit())
+                        };
+                        self.operands[index].high_word = Some(self.take(others, is_read, operand.is_output())?);
+                    }
+                    Place::Register(register.bit())
+                }
                 Place::Staged(bank, allowed, _) => {
                     let free = if allowed.is_power_of_two() { allowed } else { allowed & !self.staged[bank as usize] };
                     ensure!(free != 0, "inline assembly needs more registers than there are");
                     self.staged[bank as usize] |= free & free.wrapping_neg();
-                    Place::Staged(bank, free & free.wrapping_neg(), self.take(constraint::GENERAL, true, true)?)
+                    self.clobbers |= Reg::RBP.bit().when(bank == Bank::FramePointer);
+                    let is_moved = !operand.is_unused || is_tied(&self.operands, index);
+                    let through = if is_moved { self.take(bank.carriers(), true, true)? } else { Reg::NONE };
+                    Place::Staged(bank, free & free.wrapping_neg(), through)
                 }
                 place => place,
             };
@@ -336,7 +376,6 @@ impl Plan<'_> {
 
     /// Takes a register of `set` for the time before the statement, the time after it, or both.
     pub fn take(&mut self, set: RegSet, is_read: bool, is_written: bool) -> Result<Reg> {
-        ensure!(set != Reg::RBP.bit(), "`rbp` cannot be an operand of inline assembly");
         let allowed = if set.count() == 1 {
             set
         } else {

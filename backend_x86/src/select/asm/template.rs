@@ -98,14 +98,22 @@ impl Template<'_> {
 
     fn operand(&mut self, operand: &Operand<'_>, modifier: &str) -> Option<String> {
         let is_att = self.dialect == Dialect::Att;
+        let types = &self.module.types;
+        let size = if types.is_sized(operand.ty) { types.size(operand.ty) } else { 0 };
+        let bytes = if operand.upper_half.is_some() { WIDE_BYTES } else { size } as u32;
         let name = match self.plan.place(operand) {
             Place::Label(label) => return Some(self.bind(Binding::Symbol(label))),
             Place::Immediate(symbol, number) => return self.immediate(symbol, number, modifier),
             Place::Memory(address) => return self.memory(address, modifier),
-            Place::Register(set) if operand.upper_half.is_some() => {
-                register_name(set.first()?, WIDE_BYTES as u32, modifier)?
+            Place::Register(set) => register_name(set.first()?, bytes, modifier)?,
+            Place::Staged(Bank::FramePointer, ..) => register_name(Reg::RBP, bytes, modifier)?,
+            Place::Staged(Bank::Vector, bit, _) => {
+                format!(
+                    "{}{}",
+                    register_name(Reg::xmm(0), bytes, modifier)?.trim_end_matches('0'),
+                    16 + bit.trailing_zeros()
+                )
             }
-            Place::Register(set) => register_name(set.first()?, self.module.types.size(operand.ty) as u32, modifier)?,
             Place::Staged(Bank::Mask, bit, _) => format!("k{}", bit.trailing_zeros()),
             Place::Staged(Bank::Mmx, bit, _) => format!("mm{}", bit.trailing_zeros()),
             Place::X87(position) => format!("st({})", position?),
@@ -218,16 +226,18 @@ fn register_name(register: Reg, bytes: u32, modifier: &str) -> Option<String> {
     })
 }
 
-/// The instruction that moves an operand between its bank and the general register that it passes through.
-pub fn staging(bank: Bank, bit: u8, through: Reg, bytes: u64, is_inward: bool, dialect: Dialect) -> String {
-    let (mnemonic, prefix, width) = match (bank, bytes) {
-        (Bank::Mmx, 8) => ("movq", "mm", 8),
-        (Bank::Mmx, _) => ("movd", "mm", 4),
-        (Bank::Mask, 8) => ("kmovq", "k", 8),
-        (Bank::Mask, 4) => ("kmovd", "k", 4),
-        (Bank::Mask, _) => ("kmovw", "k", 4),
+/// The instruction that moves an operand between its bank and the register that it passes through.
+pub fn staging(bank: Bank, bit: u16, through: Reg, bytes: u64, is_inward: bool, dialect: Dialect) -> String {
+    let (number, general) = (bit.trailing_zeros(), |width| register::general_name(through.index(), width));
+    let (mnemonic, mut names) = match (bank, bytes) {
+        (Bank::Mmx, 8) => ("movq", [format!("mm{number}"), general(8)]),
+        (Bank::Mmx, _) => ("movd", [format!("mm{number}"), general(4)]),
+        (Bank::Mask, 8) => ("kmovq", [format!("k{number}"), general(8)]),
+        (Bank::Mask, 4) => ("kmovd", [format!("k{number}"), general(4)]),
+        (Bank::Mask, _) => ("kmovw", [format!("k{number}"), general(4)]),
+        (Bank::Vector, _) => ("vmovaps", [format!("zmm{}", 16 + number), format!("zmm{}", through.code())]),
+        (Bank::FramePointer, _) => ("mov", ["rbp".into(), general(8)]),
     };
-    let mut names = [format!("{prefix}{}", bit.trailing_zeros()), register::general_name(through.index(), width)];
     if is_inward == (dialect == Dialect::Att) {
         names.reverse();
     }
