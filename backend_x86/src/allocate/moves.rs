@@ -1,6 +1,6 @@
 //! The rows that allocators add, and the changes to a row that keep its meaning.
 
-use crate::machine::{Class, Form, Op, Reg, RegSet, RmKind, Row, Segment, Size, Slot, Via};
+use crate::machine::{Class, Form, Mark, Op, Reg, RegSet, RmKind, Row, Segment, Size, Slot, Via};
 use core::mem;
 
 #[inline]
@@ -63,7 +63,7 @@ pub fn is_recipe(row: &Row) -> bool {
 /// A recipe made to write `dst`, and to leave the flags alone.
 #[inline]
 pub fn rematerialize(recipe: &Row, class: Class, dst: Reg) -> Row {
-    if recipe.op == Op::Zero && class == Class::Int { Row::constant(dst, 0) } else { recipe.dst(dst) }
+    if recipe.op == Op::Zero && class == Class::Int { Row::constant(dst, 0) } else { recipe.dst(dst).mark(Mark::NONE) }
 }
 
 /// Whether a row does the same with a slot of this class in `rm` as with a register.

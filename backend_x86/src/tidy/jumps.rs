@@ -164,7 +164,7 @@ fn shorten_way_to(next: Block, rows: &mut [Row]) -> usize {
         match &mut rows[..length] {
             [.., last] if goes_on(last) => {}
             [.., branch, jump] if goes_on(branch) && branch.condition != Condition::Always && is_plain_jump(jump) => {
-                *branch = jump.condition(branch.condition.inverse());
+                *branch = jump.condition(branch.condition.inverse()).mark(branch.mark);
             }
             _ => return length,
         }

@@ -35,8 +35,9 @@ pub fn run(function: &mut MachineFunction, flow: &Flow, liveness: &Liveness) {
             if (matches!(row.op, Op::Copy | Op::Reload) || is_recipe(&row)) && !live.has(row.dst) {
                 end -= 1;
             } else if let Some((count, combined)) = combine(&before[first..end], sequel) {
+                let mark = before[end - count..end].iter().rfold(combined.mark, |mark, row| mark.or(row.mark));
                 end -= count - 1;
-                before[end - 1] = combined.mark(combined.mark.or(row.mark));
+                before[end - 1] = combined.mark(mark);
             } else {
                 live = live.without(written_by(&row)) | read_by(&row) | reserved;
                 (end, done) = (end - 1, done - 1);
