@@ -53,6 +53,7 @@ mod intrinsic;
 mod machine;
 mod memory;
 mod rebuild;
+mod records;
 mod reinterpret;
 mod survey;
 mod vector;

@@ -176,21 +176,8 @@ impl<'m, 'w> Rebuild<'m, 'w> {
         if self.function().block_count() > self.old.block_count() {
             self.rename_predecessors();
         }
-        self.narrow_debug_records();
+        self.split_debug_records();
         self.tables.forwarding.apply(self.out.function_mut());
-    }
-
-    /// Lets a variable of an odd width be found in the integer that holds it.
-    fn narrow_debug_records(&mut self) {
-        for (_, record) in self.old.debug_records() {
-            if let [value] = record.values[..]
-                && self.ty(value).int_bits().is_some_and(|bits| bits < 64)
-                && let value = self.resolve(value)
-                && let Some(list) = self.list_of(value)
-            {
-                self.tables.forwarding.forward(value, self.tables.parts[self.tables.lists[list].start]);
-            }
-        }
     }
 
     /// Makes the old phis name the pieces of split blocks that their edges now come from.
@@ -315,6 +302,12 @@ impl Rebuild<'_, '_> {
             return smallvec![self.resolve(value)];
         }
         self.part_range(value).map(|index| self.resolve(self.tables.parts[index])).collect()
+    }
+
+    /// The parts of an illegal `value`, if it has been given any.
+    pub fn existing_parts(&mut self, value: Value) -> Values {
+        let value = self.resolve(value);
+        self.list_of(value).map(|_| self.parts(value)).unwrap_or_default()
     }
 
     pub fn part(&mut self, value: Value, index: u32) -> Value {
