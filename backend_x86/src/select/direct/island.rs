@@ -45,6 +45,12 @@ impl Direct<'_, '_> {
                 function.targets(inst).iter().for_each(|&target| self.edge_moves(target));
                 self.island(&operands[..1], None, |select| select.terminator(inst));
             }
+            // A debugger finds the object by its saved address.
+            Opcode::Alloca => {
+                self.tables.places[self.function.dest(inst).expect("an object has an address")].last_use =
+                    super::Position::MAX;
+                self.island(operands, dest, |select| select.select(inst));
+            }
             _ if opcode.is_terminator() => self.given_up = true,
             _ => self.island(operands, dest, |select| select.select(inst)),
         }

@@ -2,6 +2,7 @@
 
 use super::place::{Kind, Place, Sort};
 use super::{Direct, Position};
+use crate::abi;
 use crate::machine::*;
 use crate::policy::Protector;
 use core::cmp::Reverse;
@@ -10,6 +11,8 @@ use smallvec::SmallVec;
 
 /// Each edge searches its target's phis for its own entry, so larger ones would make that quadratic.
 const MAX_PHI_ENTRIES: usize = 16;
+/// How many of the first stores are searched for those of the parameters.
+const MAX_OPENING_STORES: usize = 16;
 /// What an access counts for, by the number of loops around it.
 const WEIGHTS: [i32; 4] = [1, 6, 24, 64];
 /// What a variable's accesses must add up to, to pay for saving and restoring a register.
@@ -38,6 +41,7 @@ impl Direct<'_, '_> {
         self.tables.inboxes.clear();
         self.sweep_blocks();
         self.place_variables();
+        self.keep_pointer_parameters();
         if self.select.policy.protector != Protector::None {
             self.plan_protector();
         }
@@ -113,6 +117,27 @@ impl Direct<'_, '_> {
             let size = slot.size as i32;
             self.set(variable, Kind::Promoted, register.index() as u32, size);
             self.promoted |= register.bit();
+        }
+    }
+
+    /// A pointer parameter that the function does not store may be where a variable lives, as rustc passes large ones.
+    /// It is saved for a debugger, which must not change the code by being there.
+    fn keep_pointer_parameters(&mut self) {
+        let function = self.function;
+        let stores = function.rows(function.entry()).filter(|&inst| function.opcode(inst) == Opcode::Store);
+        let mut stored = stores.map(|inst| function.operand(inst, 0)).take(MAX_OPENING_STORES);
+        let mut seen = SmallVec::<[Value; MAX_OPENING_STORES]>::new();
+        for (&parameter, source) in function.arguments().iter().zip(&self.select.tables.signature.places) {
+            let is_pointer = function.ty(parameter) == Type::PTR && !matches!(source.0, abi::Place::Copied { .. });
+            if is_pointer
+                && !seen.contains(&parameter)
+                && !stored.any(|value| {
+                    seen.push(value);
+                    value == parameter
+                })
+            {
+                self.tables.places[parameter].last_use = Position::MAX;
+            }
         }
     }
 
