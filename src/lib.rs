@@ -27,6 +27,7 @@ pub use libraries::Libraries;
 pub use optimize::{Step, Steps, optimize, passes, run_passes};
 pub use options::{CompileOptions, Emit, Level, PassOptions};
 pub use pilaster_ir as ir;
+pub use pilaster_x86::object::split_files;
 pub use pilaster_x86::{RelocationModel, StackUse};
 pub use reduce::reduce;
 pub use statistics::{Clock, FunctionStatistics, PassStatistics, Statistics, statistics};

@@ -1,6 +1,7 @@
 //! What a caller may choose about a compilation.
 
 use pilaster_ir::Flags;
+use std::path::PathBuf;
 
 /// Start from [`CompileOptions::default`] and set the fields that should differ.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +22,12 @@ pub struct CompileOptions {
     /// Features such as `+avx2,-bmi`, which override each function's own.
     pub features: Option<String>,
     /// Where `.incbin` and `.include` look for a file after the current directory. `None` refuses both.
-    pub include_directories: Option<Vec<std::path::PathBuf>>,
+    pub include_directories: Option<Vec<PathBuf>>,
+    /// Whether to leave out debug information, and not even read it.
+    pub strip_debug: bool,
+    /// The name that the object gives for a file with the bulk of its debug information. That file's contents then
+    /// follow the object in the output, and [`split_files`](crate::split_files) parts them.
+    pub split_debug: Option<PathBuf>,
     /// Whether to leave the module's tables allocated, for a process that is about to end.
     pub leak_memory: bool,
     pub passes: PassOptions,

@@ -2,6 +2,8 @@
 
 use crate::Target;
 use crate::allocate::Allocator;
+#[cfg(feature = "dwarf")]
+use crate::debug::{Recorder, dwarf};
 use crate::encode::Encoder;
 use crate::legalize::Legalizer;
 use crate::machine::{MachineFunction, Op};
@@ -21,6 +23,8 @@ pub struct FunctionCompiler {
     allocator: Allocator,
     tidier: Tidier,
     encoder: Encoder,
+    #[cfg(feature = "dwarf")]
+    recorder: Option<Recorder>,
 }
 
 /// What a function's code does with the stack.
@@ -49,6 +53,13 @@ impl FunctionCompiler {
             // A row of the legal form says nothing about the input.
             if core::ptr::eq(legal.function, function) { error } else { pilaster_ir::error!("{error}") }
         })?;
+        #[cfg(feature = "dwarf")]
+        let described = target.debug.as_ref().and_then(|format| {
+            let subprogram = dwarf::subprogram(target.module, function)?;
+            let recorder = self.recorder.get_or_insert_with(|| Recorder::new(format));
+            recorder.watch(legal.function, &self.selector, &mut self.machine);
+            Some((recorder, subprogram))
+        });
         finished("select", self.machine.rows.len());
         if registers == Registers::Virtual {
             self.allocator.checked = target.checks_allocation;
@@ -59,6 +70,13 @@ impl FunctionCompiler {
         }
         let piece = self.encoder.run(&self.machine)?;
         finished("encode", self.machine.rows.len());
+        #[cfg(feature = "dwarf")]
+        if let Some((recorder, subprogram)) = described {
+            let stages = (&self.selector, &self.machine, &self.encoder);
+            let piece = recorder.describe(target, (subprogram, legal.function), stages, piece);
+            finished("describe", self.machine.rows.len());
+            return Ok(piece);
+        }
         Ok(piece)
     }
 

@@ -11,6 +11,8 @@ pub mod allocate;
 mod assemble;
 mod call_frame;
 mod compile;
+#[cfg(feature = "dwarf")]
+pub mod debug;
 pub mod encode;
 mod features;
 mod flow;

@@ -33,6 +33,9 @@ pub struct Target<'m> {
     pub relocation: RelocationModel,
     /// Whether each register allocation is proved right, which is slow.
     pub checks_allocation: bool,
+    /// How debug information is written, if it is.
+    #[cfg(feature = "dwarf")]
+    pub debug: Option<crate::debug::Format>,
     /// Calls that the compiler adds go through the global offset table.
     pub(crate) library_calls_use_got: bool,
     /// Indirect branches must land on `endbr64`.
@@ -72,6 +75,8 @@ impl<'m> Target<'m> {
             goal,
             relocation,
             checks_allocation: false,
+            #[cfg(feature = "dwarf")]
+            debug: None,
             library_calls_use_got: is_set("RtLibUseGOT"),
             tracks_branches: is_set("cf-protection-branch"),
             stack_guard: stack_guard(module)?,

@@ -5,7 +5,7 @@ use super::cache::{self, Cache};
 use super::compiler::{Compiled, Compiler};
 use super::diagnostic::{Diagnostic, print_to_stderr};
 use super::input::Input;
-use super::{is_standard_stream, output};
+use super::is_standard_stream;
 use pilaster::{CompileOptions, Emit, Level, RelocationModel};
 use std::io::{IsTerminal, Write};
 use std::os::unix::fs::MetadataExt;
@@ -77,6 +77,14 @@ pub struct Arguments {
     #[arg(long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Code")]
     features: Option<String>,
 
+    /// Leave out debug information, and save the time that it takes
+    #[arg(long, help_heading = "Debug information")]
+    strip_debug: bool,
+
+    /// Write the debug information that the linker need not see to this .dwo file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["out_dir", "strip_debug"], help_heading = "Debug information")]
+    split_debug: Option<PathBuf>,
+
     #[command(flatten)]
     passes: pilaster::PassOptions,
 }
@@ -103,7 +111,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
     }
     let path = arguments.output_path()?;
     let result = arguments.load().and_then(|inputs| compiler.compile(&inputs)).and_then(|mut compiled| {
-        compiled.timings.measure("write output", || output::write(&path, &compiled.bytes))?;
+        compiled.timings.measure("write output", || compiler.write(&path, &compiled.bytes))?;
         Ok(compiled)
     });
     if arguments.message_format == MessageFormat::Json {
@@ -151,6 +159,7 @@ impl Arguments {
             Relocation::Pic => RelocationModel::Pic,
         });
         (options.cpu, options.features) = (self.cpu.clone(), self.features.clone());
+        (options.strip_debug, options.split_debug) = (self.strip_debug, self.split_debug.clone());
         options.leak_memory = self.out_dir.is_none();
         options.passes = self.passes.clone();
         options
@@ -174,6 +183,8 @@ impl Arguments {
             return Err(Diagnostic::new("will not write an object to a terminal; name a file with -o"));
         } else if self.message_format == MessageFormat::Json && is_standard_stream(&path) {
             return Err(Diagnostic::new("JSON records take standard output; name a file with -o"));
+        } else if self.split_debug.as_ref().is_some_and(|split| *split == path || self.emit != Emit::Object) {
+            return Err(Diagnostic::new("--split-debug needs an object as the output, and a file other than that"));
         }
         Ok(path)
     }

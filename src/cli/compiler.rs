@@ -3,9 +3,11 @@
 use super::cache::Cache;
 use super::diagnostic::Diagnostic;
 use super::input::Input;
+use super::output;
 use pilaster::ir::Module;
 use pilaster::ir::merge::Merger;
 use pilaster::{CompileOptions, Timings};
+use std::path::Path;
 use std::time::Instant;
 
 pub struct Compiler {
@@ -40,6 +42,16 @@ impl Compiler {
             timings.measure("write cache", || cache.put(key, &bytes));
         }
         Ok(Compiled { bytes, is_cached: false, timings })
+    }
+
+    /// Writes an output, and its split debug information where the options say.
+    pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+        match (&self.options.split_debug, pilaster::split_files(bytes)) {
+            (Some(split), (object, Some(debug))) => {
+                output::write(split, debug).and_then(|()| output::write(path, object))
+            }
+            _ => output::write(path, bytes),
+        }
     }
 }
 

@@ -13,7 +13,9 @@ pub enum Tool {
 }
 
 /// Flags whose value may be the next argument.
-const VALUED: [&str; 17] = [
+const VALUED: [&str; 19] = [
+    "split-dwarf-file",
+    "split-dwarf-output",
     "o",
     "filetype",
     "relocation-model",
@@ -34,7 +36,8 @@ const VALUED: [&str; 17] = [
 ];
 
 /// Flags that ask for what we do anyway, or only tune how LLVM gets there.
-const HARMLESS: [&str; 10] = [
+const HARMLESS: [&str; 11] = [
+    "split-dwarf-file",
     "f",
     "addrsig",
     "asm-verbose",
@@ -132,6 +135,8 @@ impl Translation {
             }
             (Tool::Llc | Tool::Opt, "print-after", _) => add(format!("--print-after={text}").into()),
             (Tool::Llc | Tool::Opt, "print-after-all" | "print-changed", _) => add("--print-after=all".into()),
+            (Tool::Llc, "split-dwarf-output", _) => add(joined("--split-debug=", value.as_deref().unwrap_or_default())),
+            (Tool::Opt, "strip-debug", _) => self.flags.extend(is_on.then(|| "--strip-debug".into())),
             (Tool::Opt, "print-passes", _) => add("--list-passes".into()),
             (Tool::Opt, "passes" | "p", _) => self.add_passes(&text),
             (Tool::Lli, "force-interpreter", _) => self.flags.extend(is_on.then(|| "--interpret".into())),

@@ -32,6 +32,10 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "input")]
     list_passes: bool,
 
+    /// Leave out debug information
+    #[arg(long)]
+    strip_debug: bool,
+
     /// Print the time of each pass on standard error
     #[arg(long)]
     time_passes: bool,
@@ -46,7 +50,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
         output::write(&arguments.output, String::from_iter(lines).as_bytes())?;
         return Ok(ExitCode::SUCCESS);
     };
-    let text = Input::load(input)?.process(ReadOptions::EVERYTHING, |program| {
+    let options = ReadOptions { debug_info: !arguments.strip_debug, ..ReadOptions::EVERYTHING };
+    let text = Input::load(input)?.process(options, |program| {
         // The process is about to end, which frees the tables faster than dropping them would.
         let mut program = ManuallyDrop::new(verify::read_all(program)?);
         run_passes(&mut program, arguments)?;

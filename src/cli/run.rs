@@ -35,6 +35,10 @@ pub struct Arguments {
     #[arg(long)]
     perf_map: bool,
 
+    /// Leave out debug information, and save the time that it takes
+    #[arg(long)]
+    strip_debug: bool,
+
     /// Interpret the IR instead of compiling it, and stop at undefined behaviour
     #[arg(long, conflicts_with_all = ["level", "perf_map", "PassOptions"])]
     interpret: bool,
@@ -99,7 +103,7 @@ fn compile_and_run(
     arguments: &Arguments,
 ) -> Result<ExitCode, Diagnostic> {
     let mut options = CompileOptions::default();
-    options.level = arguments.level;
+    (options.level, options.strip_debug) = (arguments.level, arguments.strip_debug);
     options.passes = arguments.passes.clone();
     let read_options = options.read_options();
     let mut image = input.process(read_options, |mut program| {

@@ -13,7 +13,7 @@ use crate::{CompileOptions, Emit, Level, Timings};
 use pilaster_ir::read::{self, BodySource, LazyProgram, ReadOptions};
 use pilaster_ir::{Module, Program, Result, print, verify};
 use pilaster_x86::object::{self, Retention};
-use pilaster_x86::{FileReader, Target, machine::Goal};
+use pilaster_x86::{FileReader, Target, debug, machine::Goal};
 use worker::{Origin, Worker};
 
 /// Compiles a module in bitcode or text.
@@ -62,6 +62,10 @@ fn generate(
     let mut target = Target::with_files(module, goal, reader.as_ref().map(|reader| reader as FileReader<'_>))?;
     target.checks_allocation = options.passes.verify_each;
     target.relocation = options.relocation.unwrap_or(target.relocation);
+    if !options.strip_debug {
+        let split = options.split_debug.as_deref().filter(|_| options.emit == Emit::Object);
+        target.debug = debug::Format::of(module, split.map(|path| path.as_os_str().as_encoded_bytes()));
+    }
     let retention = Retention::new(&target)?;
     let ledger = timings.ledger.clone();
     let new_worker = || Worker::new(&target, source, origin, options.time_passes, ledger.as_deref());
@@ -82,11 +86,17 @@ fn generate(
 impl CompileOptions {
     /// The parts of the input that a compilation with these options uses.
     pub fn read_options(&self) -> ReadOptions {
+        let debug_info = !self.strip_debug;
         match self.emit {
-            Emit::LlvmIr => ReadOptions::EVERYTHING,
+            Emit::LlvmIr => ReadOptions { debug_info, ..ReadOptions::EVERYTHING },
             _ => {
                 let optimizes = self.level != Level::O0;
-                ReadOptions { attachments: optimizes, unique_constants: optimizes, ..ReadOptions::CODE_ONLY }
+                ReadOptions {
+                    debug_info,
+                    attachments: optimizes,
+                    unique_constants: optimizes,
+                    ..ReadOptions::CODE_ONLY
+                }
             }
         }
     }

@@ -14,7 +14,7 @@ mod prologue;
 mod tests;
 mod unwind;
 
-use crate::machine::{Blob, MachineFunction, Op, Reg, Rm, Row, Size};
+use crate::machine::{Blob, MachineFunction, Op, Reg, Rm, Row, Size, Slot};
 use crate::object::{Contents, FunctionParts, Piece, Relocation};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -34,6 +34,7 @@ pub struct Encoder {
     /// Whether the frame exists at the current row.
     framed: bool,
     blob_starts: Vec<gaps::Position>,
+    row_starts: Vec<gaps::Position>,
 }
 
 impl Encoder {
@@ -45,10 +46,33 @@ impl Encoder {
         self.blob_starts.clear();
         self.blob_starts.resize(function.blobs.len(), gaps::Position::START);
         self.start(function);
+        if function.is_described {
+            return self.run_described(function);
+        }
         for row in &function.rows {
             self.row(function, row)?;
         }
         self.finish(function)
+    }
+
+    #[inline(never)]
+    fn run_described(&mut self, function: &MachineFunction) -> Result<Piece> {
+        self.row_starts.clear();
+        for row in &function.rows {
+            self.row_starts.push(self.code.here());
+            self.row(function, row)?;
+        }
+        self.finish(function)
+    }
+
+    /// Where each row of the last function starts, if that [is described](MachineFunction::is_described).
+    pub fn row_offsets(&self) -> impl Iterator<Item = u32> {
+        self.row_starts.iter().map(|&start| self.code.gaps.offset(start))
+    }
+
+    /// The distance of one of the last function's slots from its first stack argument, if the slot has a place.
+    pub fn slot_offset(&self, function: &MachineFunction, slot: Slot) -> Option<i32> {
+        (function.slots[slot].weight != 0).then(|| self.code.anchors.slots[slot] - self.code.anchors.incoming)
     }
 
     /// The depth of the last function's frame, with the slots that lie in the red zone.
@@ -138,6 +162,8 @@ impl Encoder {
             handler: self.call_sites.finish(function, gaps)?,
             blob_offsets: self.blob_starts.iter().map(|&start| gaps.offset(start)).collect(),
             assembly: function.assembly.clone(),
+            #[cfg(feature = "dwarf")]
+            description: None,
         };
         Ok(Piece { size: contents.bytes.len() as u64, contents, function: Some(Box::new(parts)), ..Piece::default() })
     }

@@ -187,6 +187,8 @@ pub struct MachineFunction {
     pub frame: FrameNeeds,
     /// `__tls_get_addr`, if a row needs it.
     pub thread_lookup: Option<Symbol>,
+    /// Whether debug information needs to know where each row ends up.
+    pub is_described: bool,
 }
 
 impl MachineFunction {
@@ -208,6 +210,7 @@ impl MachineFunction {
         self.exceptions.pads.clear();
         self.exceptions.clauses.clear();
         self.frame = FrameNeeds::default();
+        self.is_described = false;
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 //! Contents are borrowed from the pieces, so that they are copied once: into the output.
 
 use alloc::borrow::Cow;
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use object::elf::{self, RelocationType, SectionFlags, SectionType, SymbolBind, SymbolType, SymbolVisibility};
 use pilaster_ir::{Align, Column, HashMap, Result, ensure, entity};
@@ -136,6 +137,8 @@ pub struct Object<'a> {
     pub chunks: Vec<(Spot, Cow<'a, [u8]>)>,
     pub fixups: Vec<Fixup>,
     pub patches: Vec<Patch>,
+    /// The sections that go to a file of their own.
+    pub companion: Option<Box<Object<'a>>>,
     by_shape: HashMap<Shape<'a>, Section>,
 }
 

@@ -74,6 +74,8 @@ pub(super) fn lay_out<'a, 'm: 'a>(
         layout.bind(placed).map_err(|error| error.in_global(placed.global))?;
     }
     unwind::write(&mut layout, &placed)?;
+    #[cfg(feature = "dwarf")]
+    super::debug::write(&mut layout, &placed)?;
     for global in lists {
         special::write_list(&mut layout, global).map_err(|error| error.in_global(global))?;
     }

@@ -7,6 +7,8 @@ mod address;
 mod assembly;
 mod builder;
 mod data;
+#[cfg(feature = "dwarf")]
+mod debug;
 mod elf;
 mod layout;
 #[cfg(feature = "assembler")]
@@ -22,6 +24,8 @@ pub use assembly::Assembly;
 #[cfg(feature = "assembler")]
 pub(crate) use assembly::{AssembledSection, AssembledSymbol, Grouping, Place, SectionHeader, Version};
 pub use data::{data_piece, write_constant};
+#[cfg(feature = "dwarf")]
+pub use debug::split_files;
 pub use piece::*;
 pub use retention::Retention;
 
@@ -39,9 +43,14 @@ pub struct Options {
     pub data_sections: bool,
 }
 
-/// The relocatable ELF object that defines `pieces`.
+/// The relocatable ELF object that defines `pieces`. If its debug information is split off, that file follows it.
 pub fn write(target: &Target<'_>, retention: &Retention, pieces: &Pieces, options: Options) -> Result<Vec<u8>> {
-    elf::write(&layout::lay_out(target, retention, pieces, options)?)
+    let object = layout::lay_out(target, retention, pieces, options)?;
+    let mut bytes = elf::write(&object)?;
+    if let Some(companion) = &object.companion {
+        bytes.extend(elf::write(companion)?);
+    }
+    Ok(bytes)
 }
 
 /// Assembly text for the object that [`write`] makes.

@@ -71,6 +71,8 @@ pub struct FunctionParts {
     pub blob_offsets: Vec<u32>,
     /// The sections and symbols that its inline assembly defines.
     pub assembly: Option<Box<Assembly>>,
+    #[cfg(feature = "dwarf")]
+    pub description: Option<Box<crate::debug::dwarf::Description>>,
 }
 
 impl Symbol {

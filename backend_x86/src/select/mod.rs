@@ -25,6 +25,8 @@ mod divide;
 mod entry;
 mod exception;
 mod float;
+#[cfg(feature = "dwarf")]
+pub(crate) mod homes;
 mod integer;
 mod intrinsic;
 mod layout;
@@ -109,6 +111,7 @@ impl Selector {
         if policy.goal == Goal::CompileTime && self.start(target, global, legal, policy, out)?.directly() {
             return Ok(Registers::Physical);
         }
+        self.direct.opening_rows = None;
         self.code.reset(legal.function.block_count(), [0..0, 0..0]);
         let mut select = self.start(target, global, legal, policy, out)?;
         select.survey();

@@ -61,6 +61,7 @@ pub struct CommandLine {
     /// Flags that were left out because they change where things are kept, not what the program does.
     pub ignored: Vec<String>,
     pub preprocesses: bool,
+    splits_debug: bool,
     writes_dependencies: bool,
     names_dependency_file: bool,
     names_dependency_target: bool,
@@ -104,10 +105,11 @@ impl CommandLine {
                     None => line.stop_at(Goal::NoCode),
                 },
                 _ if text.starts_with("-x") => language = value_after(2).filter(|language| language != "none"),
-                "-flto" | "-ffat-lto-objects" | "-gsplit-dwarf" => line.ignored.push(text.into_owned()),
-                _ if text.starts_with("-flto=") || text.starts_with("-gsplit-dwarf=") => {
-                    line.ignored.push(text.into_owned())
+                "-gsplit-dwarf" | "-gsplit-dwarf=split" | "-gno-split-dwarf" => {
+                    line.splits_debug = !text.starts_with("-gno-")
                 }
+                "-flto" | "-ffat-lto-objects" | "-gsplit-dwarf=single" => line.ignored.push(text.into_owned()),
+                _ if text.starts_with("-flto=") => line.ignored.push(text.into_owned()),
                 _ if text.starts_with('-') && text != "-" => {
                     let value = lists(SEPARATE_VALUE, &argument).then(|| arguments.next()).flatten();
                     line.note(&text, value.as_deref());
@@ -178,6 +180,19 @@ impl CommandLine {
     pub fn output_of(&self, file: &File) -> PathBuf {
         let stem = Path::new(file.path.file_stem().unwrap_or_default());
         self.output.clone().unwrap_or_else(|| stem.with_added_extension(self.options.emit.extension()))
+    }
+
+    /// The file for the split debug information of `file`, named as clang names it.
+    pub fn split_debug_of(&self, file: &File) -> Option<PathBuf> {
+        let path = match self.goal {
+            Goal::Object => self.output_of(file).with_extension("dwo"),
+            _ => {
+                let mut name = self.output.clone().map_or("a".into(), PathBuf::into_os_string);
+                name.extend(["-".as_ref(), file.path.file_stem().unwrap_or_default(), ".dwo".as_ref()]);
+                name.into()
+            }
+        };
+        self.splits_debug.then_some(path)
     }
 
     /// The front end writes to a pipe, so it must be told the names that it would have taken from the output.

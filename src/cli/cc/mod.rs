@@ -136,7 +136,8 @@ impl Driver {
         if self.slots.is_none() {
             self.slots = Some(threads::start(None)?);
         }
-        let written = self.compiler.compile(&[input]).and_then(|compiled| output::write(output, &compiled.bytes));
+        self.compiler.options.split_debug = self.line.split_debug_of(file);
+        let written = self.compiler.compile(&[input]).and_then(|compiled| self.compiler.write(output, &compiled.bytes));
         Ok(written.inspect_err(Diagnostic::report).is_ok())
     }
 

@@ -11,6 +11,8 @@ mod address;
 mod arithmetic;
 mod call;
 mod control;
+#[cfg(feature = "dwarf")]
+mod homes;
 mod island;
 mod memory;
 mod place;
@@ -44,6 +46,8 @@ pub(super) struct Tables {
     calls: call::Summaries,
     islands: island::Scratch,
     allocator: Fast,
+    /// How many rows receive the parameters, if the pass made the last function.
+    pub opening_rows: Option<usize>,
 }
 
 struct Direct<'s, 'a> {
@@ -132,6 +136,7 @@ impl Direct<'_, '_> {
         self.emit(Row::label(start_of(block)));
         if rows.start == 0 {
             self.receive_parameters();
+            self.tables.opening_rows = Some(self.select.tables.rows.len());
         } else if matches!(opcodes[rows.start], Opcode::Phi | Opcode::LandingPad) {
             rows.start = self.receive_edges(block).index();
         }
