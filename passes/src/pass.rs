@@ -96,6 +96,7 @@ pub(crate) struct Scratch {
     pub attributes: interprocedural::attributes::Scratch,
     pub references: interprocedural::references::Scratch,
     pub inline: inline::Scratch,
+    pub constraints: constraints::Scratch,
     pub dce: dce::Scratch,
     pub dse: dse::Scratch,
     pub jump_threading: jump_threading::Scratch,

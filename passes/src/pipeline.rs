@@ -20,6 +20,8 @@ passes! {
     ALWAYS_INLINE "always-inline" Module(essentials::always_inline) "Inlines the calls marked alwaysinline";
     ATOMIC_COMBINE "atomic-combine" Function(atomic_combine::run) "Merges neighbouring atomic updates of one address";
     COROUTINES "coroutines" Module(coroutines::run) "Splits C++ coroutines into ordinary functions";
+    CONSTRAINT_ELIMINATION "constraint-elimination" Function(constraints::run)
+        "Folds the comparisons that follow from several earlier ones together";
     CORRELATED_PROPAGATION "correlated-propagation" Function(simplify::run)
         "Uses the ranges that branches imply; the same walk as instcombine";
     DCE "dce" Function(dce::run) "Removes instructions that nothing observable needs";
@@ -49,9 +51,12 @@ passes! {
     MARK_TAIL_CALLS "mark-tail-calls" Function(tail_calls::run) "Marks the calls that may become jumps";
     MEMCPYOPT "memcpyopt" Function(memcpyopt::run) "Removes stack slots that are only a stop on the way of a copy";
     MERGE_STORES "merge-stores" Function(merge_stores::run) "Joins neighbouring stores of constants or of the bytes of a word";
+    NARY_REASSOCIATE "nary-reassociate" Function(regroup::for_reuse::run) "Regroups an expression to reuse one that is there already";
     PROMOTE_ALLOCA "promote-alloca-to-vector" Function(promote_alloca::run) "Keeps small arrays in vector values";
+    REASSOCIATE "reassociate" Function(regroup::by_rank::run) "Sorts sums and products by how early their operands are known";
     SIMPLIFYCFG "simplifycfg" Function(simplifycfg::run) "Joins and skips blocks, and turns branches into selects and switches";
     SINK "sink" Function(sink::run) "Moves instructions into the one arm of a branch that needs them";
+    SPEC_PHIS "spec-phis" Function(regroup::around_phis::run) "Moves the users of a phi of constants to where those are immediates";
     SROA "sroa" Function(sroa::run) "Turns stack slots into SSA values";
     SWITCH_TO_LOOKUP "switch-to-lookup" Module(switch_tables::run) "Replaces a switch that chooses constants by arithmetic or a table";
     TAILCALLELIM "tailcallelim" Function(tail_recursion::run) "Turns a function's last calls of itself into a loop";
@@ -93,6 +98,7 @@ static AFTER_INLINE: &[Step] = &[
 static LATE: &[Step] = &[
     Step::once(&LOWER_CONSTANT),
     Step::once(&JUMP_THREADING).thorough(),
+    Step::once(&CONSTRAINT_ELIMINATION).thorough(),
     Step::once(&MEMCPYOPT),
     Step::once(&LOAD_PRE).thorough(),
     Step::after_change(&INSTCOMBINE),

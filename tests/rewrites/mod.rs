@@ -18,6 +18,8 @@ use rayon::prelude::*;
 
 const INSTCOMBINE: &[&str] = &["instcombine"];
 const WITH_BRANCHES: &[&str] = &["instcombine", "jump-threading", "simplifycfg", "instcombine"];
+/// The passes that compute the same in another way.
+const OTHERS: &[&str] = &["constraint-elimination", "spec-phis", "nary-reassociate", "reassociate", "sink"];
 
 #[test]
 fn rewrites_hold_for_some_constants() {
@@ -54,7 +56,11 @@ fn a_wrong_rewrite_is_noticed() {
 
 /// Checks every function of each shape, or `limit` random ones if it has more.
 fn check_shapes(limit: usize) {
-    let failures = Vec::from_par_iter(shapes::ALL.par_iter().filter_map(|&shape| {
+    let families = [(shapes::PEEPHOLES, INSTCOMBINE), (shapes::BRANCHES, WITH_BRANCHES), (shapes::OTHERS, OTHERS)];
+    let all = Vec::from_iter(
+        families.into_iter().flat_map(|(shapes, passes)| shapes.iter().map(move |&shape| (shape, passes))),
+    );
+    let failures = Vec::from_par_iter(all.into_par_iter().filter_map(|(shape, passes)| {
         let (mut choices, mut texts) = (Choices::in_order(), Vec::new());
         while texts.len() <= limit && !choices.is_done() {
             texts.push(function_text(shape, &mut choices));
@@ -64,7 +70,7 @@ fn check_shapes(limit: usize) {
             let mut choices = Choices::random(1);
             texts = Vec::from_iter((0..limit).map(|_| function_text(shape, &mut choices)));
         }
-        match check(&texts, if shape.contains("(if ") { WITH_BRANCHES } else { INSTCOMBINE }) {
+        match check(&texts, passes) {
             Ok(0) => Some(format!("nothing rewrites {shape}")),
             outcome => outcome.err().map(|failure| format!("{shape}\n{failure}")),
         }
@@ -77,7 +83,7 @@ fn check_random(count: u64) {
     let failures = Vec::from_par_iter((0..count / BATCH).into_par_iter().filter_map(|seed| {
         let (mut rng, mut choices) = (Rng::with_seed(seed), Choices::random(seed));
         let texts = Vec::from_iter((0..BATCH).map(|_| function_text(&shapes::random_word(&mut rng, 4), &mut choices)));
-        check(&texts, WITH_BRANCHES).err()
+        check(&texts, WITH_BRANCHES).and_then(|_| check(&texts, OTHERS)).err()
     }));
     assert!(failures.is_empty(), "{} batches failed\n{}", failures.len(), failures[..failures.len().min(5)].join("\n"));
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-pub const ALL: &[&str] = &[
+pub const PEEPHOLES: &[&str] = &[
     // Constants, identities and equal operands
     "(add|sub|mul|udiv|sdiv|urem|srem|shl|lshr|ashr|and|or|xor C C)",
     "(add|sub|mul|udiv|sdiv|urem|srem|shl|lshr|ashr|and|or|xor x C)",
@@ -137,20 +137,8 @@ pub const ALL: &[&str] = &[
     "(overflow:sadd|overflow:uadd|overflow:ssub|overflow:usub|overflow:smul|overflow:umul (and x C) (and y C))",
     "(sadd.sat|uadd.sat|ssub.sat|usub.sat (and|or x C) C)",
     "(icmp (ctpop|ctlz|cttz|abs x) C)",
-    // What branches imply, and branches that go
-    "(if (icmp x C) (icmp x C) (icmp x C))",
-    "(if (icmp x y) (icmp x y) (icmp y x))",
-    "(if (icmp (add|and|xor x C) C) (add|and|udiv|sdiv x C) C)",
-    "(if (icmp (zext:i4|sext:i4 n) C) (icmp n C) b)",
-    "(if (icmp (select b x C) C) (icmp x C) b)",
-    "(if (eq (select b x K) K) 0 (udiv y (select b x K)))",
     "(add (udiv x (select b 0 y)) (zext:i4 b))",
     "(add (add.nsw x y) (add. x y))",
-    "(if (uge x y) (overflow:usub x y) b)",
-    "(if (icmp (if b C x) C) (udiv x 3) x)",
-    "(if (icmp (if b (select c C x) x) C) (udiv x 3) x)",
-    "(if (if (icmp x C) (icmp y C) C) (udiv x y) C)",
-    "(if (eq x C) C (if (eq x C) (udiv y x) y))",
     // Floating point
     "(fadd|fsub|fmul|fdiv f C)",
     "(fadd|fsub|fmul|fdiv C f)",
@@ -170,6 +158,37 @@ pub const ALL: &[&str] = &[
     "(fcmp:olt|fcmp:uge (fabs f) 0.0)",
     "(xor (fcmp f g) -1)",
     "(uitofp:float (and x C))",
+];
+
+/// What branches imply, and branches that go.
+pub const BRANCHES: &[&str] = &[
+    "(if (icmp x C) (icmp x C) (icmp x C))",
+    "(if (icmp x y) (icmp x y) (icmp y x))",
+    "(if (icmp (add|and|xor x C) C) (add|and|udiv|sdiv x C) C)",
+    "(if (icmp (zext:i4|sext:i4 n) C) (icmp n C) b)",
+    "(if (icmp (select b x C) C) (icmp x C) b)",
+    "(if (eq (select b x K) K) 0 (udiv y (select b x K)))",
+    "(if (uge x y) (overflow:usub x y) b)",
+    "(if (icmp (if b C x) C) (udiv x 3) x)",
+    "(if (icmp (if b (select c C x) x) C) (udiv x 3) x)",
+    "(if (if (icmp x C) (icmp y C) C) (udiv x y) C)",
+    "(if (eq x C) C (if (eq x C) (udiv y x) y))",
+];
+
+/// Chains of inequalities, and regrouping.
+pub const OTHERS: &[&str] = &[
+    "(if (ult|ule|slt|sle x y) (if (ult|ule|slt|sle y C) (icmp (add|sub|shl|mul x C) C) 0) 0)",
+    "(if (icmp x y) (icmp (add x 1|-1) y) 0)",
+    "(if (ne x 0) (if (ule x y) (icmp (add x -1|-2) y) 0) 0)",
+    "(if (slt|sle 0|-1 x) (if (slt|sle x y) (ult|ule x y) 0) 0)",
+    "(if (icmp (add|sub x y) C) (icmp x C) 0)",
+    "(if (icmp (zext:i4|sext:i4 n) x) (icmp (add x 1) (zext:i4|sext:i4 n)) 0)",
+    "(icmp (umin|umax|smin|smax|and|urem|udiv|lshr|usub.sat x y) x|y)",
+    "(add|sub (add|sub (add|sub x C) y) x|y)",
+    "(xor|and|or|mul (xor|and|or|mul y x) y)",
+    "(xor (add x 3) (add (add x y) 3))",
+    "(xor (umax x 3) (umax (umax x y) 3))",
+    "(add|sub|shl|udiv (if b C x|C) y)",
 ];
 
 const WORD_OPERATIONS: &str = "add|sub|mul|udiv|sdiv|urem|srem|shl|lshr|ashr|and|or|xor|smax|umin";

@@ -8,7 +8,7 @@ mod transfer;
 pub use range::Range;
 
 use crate::address::global_and_offset;
-use pilaster_ir::{Def, IntPredicate, Linkage, Module, Type, sign_extend};
+use pilaster_ir::{Def, Function, Inst, IntPredicate, Linkage, Module, Opcode, Type, Value, sign_extend};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Facts {
@@ -185,6 +185,17 @@ impl Facts {
 pub fn implied(known: IntPredicate, asked: IntPredicate) -> Option<bool> {
     let (known, asked) = (outcomes(known), outcomes(asked));
     if known & !asked == 0 { Some(true) } else { (known & asked == 0).then_some(false) }
+}
+
+/// The two conditions that are `truth` whenever the one that `inst` makes of them is.
+#[inline]
+pub fn implied_parts(function: &Function, inst: Inst, truth: bool) -> Option<[Value; 2]> {
+    match (function.opcode(inst), function.operands(inst), truth) {
+        (Opcode::And, &[first, second], true) | (Opcode::Or, &[first, second], false) => Some([first, second]),
+        (Opcode::Select, &[first, second, no], true) if function.as_int(no) == Some(0) => Some([first, second]),
+        (Opcode::Select, &[first, yes, second], false) if function.as_int(yes) == Some(-1) => Some([first, second]),
+        _ => None,
+    }
 }
 
 /// Two integers are equal, or else are in one of four pairs of a signed and an unsigned order. A bit for each.

@@ -5,7 +5,7 @@
 
 use super::MAX_COST;
 use crate::edges::{incoming, is_redirectable, is_wide};
-use crate::facts::{Facts, implied, tracked_width};
+use crate::facts::{Facts, implied, implied_parts, tracked_width};
 use crate::ssa::Graph;
 use alloc::vec::Vec;
 use pilaster_ir::*;
@@ -160,17 +160,10 @@ impl Explorer<'_> {
         let function = self.function;
         self.knowledge.facts.push((condition, Facts::constant(1, truth.into())));
         let Some(inst) = function.defining_inst(condition).filter(|_| depth < MAX_DEPTH) else { return };
-        let both = match (function.opcode(inst), function.operands(inst), truth) {
-            (Opcode::ICmp, &[left, right], _) => {
-                let predicate = function.detail::<IntPredicate>(inst);
-                return self.learn_comparison(if truth { predicate } else { predicate.inverse() }, left, right);
-            }
-            (Opcode::And, &[first, second], true) | (Opcode::Or, &[first, second], false) => [first, second],
-            (Opcode::Select, &[first, second, no], true) if function.as_int(no) == Some(0) => [first, second],
-            (Opcode::Select, &[first, yes, second], false) if function.as_int(yes) == Some(-1) => [first, second],
-            _ => return,
-        };
-        both.into_iter().for_each(|part| self.learn(part, truth, depth + 1));
+        if let View::ICmp { predicate, left, right } = function.view(inst) {
+            self.learn_comparison(if truth { predicate } else { predicate.inverse() }, left, right);
+        }
+        implied_parts(function, inst, truth).into_iter().flatten().for_each(|part| self.learn(part, truth, depth + 1));
     }
 
     fn learn_comparison(&mut self, predicate: IntPredicate, left: Value, right: Value) {
