@@ -101,3 +101,19 @@ fn reads_every_version_and_names_a_newer_one() {
     assert!(sandbox.errors(1, "stats other.json").contains("`version` is missing"));
     assert!(sandbox.errors(1, "stats cut.json").contains("invalid JSON"));
 }
+
+#[test]
+fn objects_that_are_never_live_together_share_a_slot() {
+    let life = |name| {
+        format!(
+            "call void @llvm.lifetime.start.p0(ptr {name})
+            call void @use(ptr {name})
+            call void @llvm.lifetime.end.p0(ptr {name})\n"
+        )
+    };
+    let objects = "%first = alloca [1000 x i8]\n%second = alloca [900 x i8]";
+    let module =
+        format!("{MODULE}define void @both() {{\n{objects}\n{}{}ret void\n}}", life("%first"), life("%second"));
+    let functions = &json(&Sandbox::with(&[("a.ll", &module)]), "a.ll -O2")["functions"];
+    assert!((1008..1040).contains(&named(functions, "both")["frame_bytes"].as_u64().unwrap()));
+}

@@ -4,6 +4,7 @@ use super::diagnostic::Diagnostic;
 use super::{interrupt, is_standard_stream};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 /// Linux's own limit, which ends a cycle of links.
@@ -40,10 +41,17 @@ pub fn replace(target: &Path, parts: &[&[u8]]) -> io::Result<()> {
         // Opened here, not by `tempfile`, for the usual permissions and for errors that name no temporary file.
         let create = |path: &Path| File::create_new(path);
         let mut file = tempfile::Builder::new().prefix(".pilaster-").make_in(directory_of(target), create)?;
+        reserve(file.as_file(), parts.iter().map(|part| part.len()).sum());
         parts.iter().try_for_each(|part| file.as_file_mut().write_all(part))?;
         file.persist(target)?;
         Ok(())
     })
+}
+
+/// ext4 makes a rename wait for a file's blocks to be found, unless they were asked for. It is only a hint.
+fn reserve(file: &File, size: usize) {
+    // SAFETY: the descriptor is open, and the call touches no memory.
+    unsafe { libc::fallocate(file.as_raw_fd(), 0, 0, size as libc::off_t) };
 }
 
 /// The regular file, present or not, that `path` leads to through any symbolic links. There is none for a
@@ -74,7 +82,6 @@ fn directory_of(path: &Path) -> &Path {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::os::fd::AsRawFd;
     use std::os::unix::fs::{FileTypeExt, symlink};
 
     #[test]

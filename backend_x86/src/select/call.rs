@@ -93,6 +93,10 @@ impl Select<'_> {
         }
     }
 
+    pub(super) fn returns_twice(&self, call: Inst) -> bool {
+        self.function.call(call).has_attribute(self.module, self.function, AttributeKind::ReturnsTwice)
+    }
+
     pub(super) fn call(&mut self, inst: Inst, is_tail: bool) {
         let result = self.try_call(inst, is_tail);
         self.unless_refused(result);
@@ -105,7 +109,7 @@ impl Select<'_> {
         ensure!(is_tail || site.tail != Tail::Must, "this `musttail` call cannot be made");
         let (abi, mut registers) = (Abi::of(site.convention)?, RegisterArguments::new());
         let has = |kind| call.has_attribute(module, self.function, kind);
-        let returns_twice = has(AttributeKind::ReturnsTwice);
+        let returns_twice = self.returns_twice(inst);
         ensure!(
             !(self.target.tracks_branches && has(AttributeKind::NoCfCheck) && !self.function.is_constant(call.callee)),
             "an indirect call with `nocf_check` is not supported"

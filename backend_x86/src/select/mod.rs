@@ -33,6 +33,7 @@ mod layout;
 mod memory;
 mod operand;
 mod profile;
+mod sharing;
 mod stack;
 mod survey;
 mod switch;
@@ -56,6 +57,7 @@ pub(crate) struct Selector {
     survey: survey::Survey,
     profile: profile::Profile,
     layout: layout::Layout,
+    sharing: sharing::Sharing,
     constants: constant::Constants,
     switches: switch::Switches,
     signature: entry::Signature,
@@ -116,6 +118,7 @@ impl Selector {
         let mut select = self.start(target, global, legal, policy, out)?;
         select.survey();
         select.plan_stack();
+        select.share_slots();
         select.lay_out();
         for position in (0..select.tables.survey.order.len()).rev() {
             select.select_block(select.tables.survey.order[position]);

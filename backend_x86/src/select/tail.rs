@@ -76,7 +76,7 @@ impl Select<'_> {
         let (Ok(abi), mut registers) = (Abi::of(site.convention), RegisterArguments::new()) else { return false };
         let is_plain = |assigner: Assigner| assigner.stack_size == 0;
         self.policy.realign.is_none()
-            && !self.function.call(call).has_attribute(self.module, self.function, AttributeKind::ReturnsTwice)
+            && !self.returns_twice(call)
             && self.place_arguments(call, abi, None, &mut registers).is_ok_and(is_plain)
             && self.keeps_promises(abi, &registers)
     }
