@@ -9,6 +9,7 @@ mod generators;
 mod input;
 mod interpreter;
 mod jit;
+mod languages;
 mod objects;
 mod operations;
 mod projects;

@@ -40,6 +40,8 @@ pub struct Target<'m> {
     pub(crate) library_calls_use_got: bool,
     /// Indirect branches must land on `endbr64`.
     pub(crate) tracks_branches: bool,
+    /// The processor may keep a copy of each return address.
+    pub(crate) has_shadow_stack: bool,
     pub(crate) stack_guard: StackGuard<'m>,
     /// The size above which a variable may be far from the code. The small code model has none.
     largest_near_size: Option<u64>,
@@ -78,6 +80,7 @@ impl<'m> Target<'m> {
             #[cfg(feature = "dwarf")]
             debug: None,
             library_calls_use_got: is_set("RtLibUseGOT"),
+            has_shadow_stack: is_set("cf-protection-return"),
             tracks_branches: is_set("cf-protection-branch"),
             stack_guard: stack_guard(module)?,
             largest_near_size: largest_near_size(module)?,
