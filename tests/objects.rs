@@ -117,3 +117,43 @@ fn output_and_errors_do_not_depend_on_the_thread_count() {
     assert!(one == two && one == eight && one.0.starts_with(b"\x7fELF"));
     assert!(one.1.contains("@f13"), "{}", one.1);
 }
+
+/// Zig uses thread-local variables as plain constants, in the function that sets up the thread pointer.
+#[test]
+fn a_thread_local_constant_follows_the_thread_pointer() {
+    let module = "
+        @count = thread_local global i32 40
+        @seen = external global i32
+        declare void @move_to_new_thread()
+        define void @fiber() {
+            store volatile i32 1, ptr @count
+            call void @move_to_new_thread()
+            %after = load volatile i32, ptr @count
+            store i32 %after, ptr @seen
+            ret void
+        }";
+    let main = "
+        #include <pthread.h>
+        #include <ucontext.h>
+        void fiber(void);
+        ucontext_t inside, outside;
+        char stack[1 << 16];
+        int seen;
+        void move_to_new_thread(void) { swapcontext(&inside, &outside); }
+        void *resume(void *unused) { swapcontext(&outside, &inside); return unused; }
+        int main(void) {
+            getcontext(&inside);
+            inside.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+            inside.uc_link = &outside;
+            makecontext(&inside, fiber, 0);
+            resume(0);
+            pthread_t thread;
+            pthread_create(&thread, 0, resume, 0);
+            pthread_join(thread, 0);
+            return seen != 40;
+        }";
+    let sandbox = Sandbox::with(&[("a.ll", module), ("main.c", main)]);
+    for level in ["-O0", "-O2"] {
+        sandbox.script(&format!("pilaster compile {level} a.ll; cc main.c a.o -lpthread; ./a.out"));
+    }
+}

@@ -3,6 +3,7 @@
 use super::{Select, start_of};
 use crate::machine::*;
 use crate::object::{self, Address, Contents, Symbol};
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use pilaster_ir::{self as ir, Align, Column, Def, Function, Global, HashMap, Label, Type, Value, error, zero_extend};
 use smallvec::SmallVec;
@@ -12,8 +13,6 @@ use smallvec::SmallVec;
 pub(super) enum Invariant {
     Value(Value),
     Number(i64),
-    /// The address of this thread's instance of a variable.
-    Thread(Global),
 }
 
 #[derive(Default)]
@@ -22,8 +21,8 @@ pub(super) struct Constants {
     /// What blocks make at their end for the loops that they dominate, as one linked list per block.
     hoisted: Vec<(Invariant, Reg, Option<u32>)>,
     first_hoisted: Column<ir::Block, Option<u32>>,
-    /// What the entry block makes at its start.
-    pub thread_variables: Vec<(Global, Reg)>,
+    /// The thread-local variables whose addresses the code so far expects in registers.
+    pub thread_variables: BTreeMap<Global, Reg>,
     pool: HashMap<Value, u32>,
     masks: HashMap<SmallVec<[u8; 32]>, u32>,
     labels: HashMap<Label, ir::Block>,
@@ -108,7 +107,6 @@ impl Select<'_> {
             match invariant {
                 Invariant::Value(value) => self.materialize(reg, value),
                 Invariant::Number(number) => self.set_number(reg, number),
-                Invariant::Thread(_) => unreachable!("the entry block makes these"),
             }
             next = following;
         }
@@ -221,17 +219,6 @@ impl Select<'_> {
         let base = self.define(Class::Int, row);
         let address = self.displaced(Rm::at(base), offset);
         self.emit(lea(address).dst(dst));
-    }
-
-    /// The register in which the entry block leaves the address of a thread-local variable that is used as a
-    /// constant. Finding it may take a call, for which most places that want a constant have no room.
-    fn thread_variable(&mut self, global: Global) -> Reg {
-        let constants = &mut self.tables.constants;
-        *constants.registers.entry((self.function.entry(), Invariant::Thread(global))).or_insert_with(|| {
-            let reg = self.out.add_register(Class::Int);
-            constants.thread_variables.push((global, reg));
-            reg
-        })
     }
 }
 

@@ -93,10 +93,6 @@ impl Select<'_> {
         }
         self.set_guard();
         self.call_hook(self.policy.entry_hook);
-        for index in 0..self.tables.constants.thread_variables.len() {
-            let (variable, dst) = self.tables.constants.thread_variables[index];
-            self.thread_address(dst, variable);
-        }
     }
 
     /// Tells a profiler that the function starts or ends.

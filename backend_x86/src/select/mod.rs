@@ -203,7 +203,12 @@ impl Select<'_> {
         for inst in ir::Run::<Inst>::new(rows.indices().start + first, rows.indices().end).rev() {
             self.backwards(inst, |this| this.select(inst));
         }
-        self.backwards(Inst::at(rows.indices().start as u32), Self::open_block);
+        self.backwards(Inst::at(rows.indices().start as u32), |this| {
+            this.open_block();
+            if this.owes_thread_variables() {
+                this.find_thread_variables(|_| ());
+            }
+        });
         self.tables.code[block] =
             [rows_start..self.tables.rows.len() as u32, asides_start..self.tables.asides.len() as u32];
     }
@@ -245,6 +250,9 @@ impl Select<'_> {
         match opcode {
             Store => self.store(inst),
             Load => self.load(inst),
+            Call if self.owes_thread_variables() && self.function.intrinsic(inst).is_none() => {
+                self.find_thread_variables(|this| this.any_call(inst));
+            }
             Call => self.any_call(inst),
             Fence => self.fence(self.function.detail(inst)),
             CmpXchg => self.compare_exchange(inst),

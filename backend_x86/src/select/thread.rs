@@ -28,6 +28,26 @@ impl Select<'_> {
         self.emit(row.dst(dst));
     }
 
+    /// A register for the address of a variable that is used as a constant. Finding the address may take a call, for
+    /// which most places that want a constant have no room, so [`Self::find_thread_variables`] sets the register.
+    pub(super) fn thread_variable(&mut self, variable: Global) -> Reg {
+        *self.tables.constants.thread_variables.entry(variable).or_insert_with(|| self.out.add_register(Class::Int))
+    }
+
+    /// Emits what `first` does, and then finds the variables that the rows after it have asked for. That is done at the
+    /// start of a block and after each call, which may set up the thread pointer or move a fiber to another thread.
+    #[cold]
+    pub(super) fn find_thread_variables(&mut self, first: impl FnOnce(&mut Self)) {
+        let variables = core::mem::take(&mut self.tables.constants.thread_variables);
+        first(self);
+        variables.into_iter().for_each(|(variable, dst)| self.thread_address(dst, variable));
+    }
+
+    #[inline(always)]
+    pub(super) fn owes_thread_variables(&self) -> bool {
+        !self.tables.constants.thread_variables.is_empty()
+    }
+
     fn look_up(&mut self, op: Op, name: Rm) -> Reg {
         self.out.frame.calls = true;
         self.out.thread_lookup = Some(self.target.symbol(b"__tls_get_addr"));
