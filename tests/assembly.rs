@@ -59,8 +59,8 @@ fn assert_alike(ours: &[u8], theirs: &[u8]) {
     assert!(ours.len() > 10 && lines.is_empty(), "the objects differ:\n{lines}");
 }
 
-fn as_module(source: &Path) -> Vec<u8> {
-    let escaped: String = fs::read(source).unwrap().iter().map(|byte| format!("\\{byte:02x}")).collect();
+fn as_module(text: &[u8]) -> Vec<u8> {
+    let escaped: String = text.iter().map(|byte| format!("\\{byte:02x}")).collect();
     format!("module asm \"{escaped}\"\n").into_bytes()
 }
 
@@ -76,7 +76,7 @@ fn assemble(compiler: &str, text: &[u8]) -> Vec<u8> {
 
 fn check_listings(compiler: &str) {
     for source in SOURCES {
-        let module = as_module(&source_path(source));
+        let module = as_module(&fs::read(source_path(source)).unwrap());
         assert_alike(&compile(&module, "obj"), &assemble(compiler, &compile(&module, "asm")));
     }
 }
@@ -95,8 +95,8 @@ fn clang_makes_the_same_object_from_a_listing() {
 #[test]
 #[ignore = "needs LLVM"]
 fn module_assembly_gives_the_object_that_clang_gives() {
-    for source in SOURCES.map(source_path) {
-        let theirs = assemble("clang-22", &fs::read(&source).unwrap());
+    for source in SOURCES.map(|source| fs::read(source_path(source)).unwrap()) {
+        let theirs = assemble("clang-22", &source);
         assert_alike(&compile(&as_module(&source), "obj"), &theirs);
     }
 }
@@ -119,6 +119,7 @@ fn compiled_code_survives_its_listing() {
 fn inline_assembly_runs_as_with_clang() {
     // One statement moves the stack pointer and then reads a variable.
     crate::runs_as_with_clang("clang-22 -fno-omit-frame-pointer", "assembly/inline.c", crate::ALL_FORMS);
+    crate::runs_as_with_clang("clang-22 -fno-omit-frame-pointer -g", "assembly/inline.c", &[crate::RAW_FORM]);
 }
 
 #[test]
@@ -171,4 +172,93 @@ fn the_frame_pointer_can_be_an_operand() {
     for level in ["-O0", "-O2"] {
         assert_eq!(sandbox.script(&format!("pilaster compile {level} a.ll; cc a.o; ./a.out || echo $?")), "72\n");
     }
+}
+
+/// Whether the module compiles. A panic shows it.
+fn compiles_or_is_refused(module: &[u8], options: &pilaster::CompileOptions) -> bool {
+    let outcome = std::panic::catch_unwind(|| pilaster::compile(module, options));
+    outcome.unwrap_or_else(|_| panic!("at {:?}:\n{}", options.level, String::from_utf8_lossy(module))).is_ok()
+}
+
+#[test]
+fn no_damaged_module_causes_a_panic_in_an_object_or_a_listing() {
+    const ROUNDS: usize = 300;
+    let sources = SOURCES.map(|source| fs::read_to_string(source_path(source)).unwrap());
+    let words = Vec::from_iter(sources.iter().flat_map(|source| source.split_whitespace()));
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut compiled = 0;
+    for round in 0..ROUNDS {
+        let mut lines = Vec::from_iter(sources[round % 2].lines().map(String::from));
+        for _ in 0..random.usize(1..4) {
+            let [here, there] = [(); 2].map(|()| random.usize(..lines.len()));
+            let old = random.choice(Vec::from_iter(lines[here].split([' ', '\t', ',']).map(String::from))).unwrap();
+            match random.u8(..4) {
+                0 => lines.swap(here, there),
+                1 => lines[here].clear(),
+                2 => lines[here] = lines[there].clone(),
+                _ => lines[here] = lines[here].replacen(&old, random.choice(&words).unwrap(), 1),
+            }
+        }
+        let mut options = pilaster::CompileOptions::default();
+        options.emit = if random.bool() { pilaster::Emit::Object } else { pilaster::Emit::Assembly };
+        compiled += usize::from(compiles_or_is_refused(&as_module(lines.join("\n").as_bytes()), &options));
+    }
+    assert!((rounds / 10..ROUNDS).contains(&compiled), "{compiled}");
+}
+
+#[test]
+fn no_statement_or_intrinsic_causes_a_panic() {
+    const ROUNDS: usize = 2000;
+    const TYPES: &str = "i1,i8,i32,i64,i128,ptr,half,float,x86_fp80,fp128,<1 x i64>,<2 x i32>,<4 x float>,<8 x i32>,\
+        <16 x i32>,<16 x i1>,<3 x i8>";
+    const PLACES: &str =
+        "r q Q a A x v ^Yk y f t u m p i n g X rm r|m &r {ax} {rsp} {rbp} {xmm3} {zmm20} {k2} {st(1)} {@ccz}";
+    const TEXTS: [&str; 7] =
+        ["", "# $0 $1", "# ${0:h} ${1:a}", "mov $1, $0", "# ${2:x} ${0:P}", ".long ${1:c}", "$(a$|${"];
+    const INTRINSICS: &str = "avx512.add.ps.512 avx512.conflict.d.128 avx512.mask.gather.dpi.512 avx512.pslli.d.512 \
+        avx512.mask.pmov.db.mem.128 avx512.kadd.w mmx.padd.b xbegin xabort sse4a.extrqi sse2.pavg.b";
+    let [types, places, intrinsics] =
+        [(TYPES, ','), (PLACES, ' '), (INTRINSICS, ' ')].map(|(list, mark)| Vec::from_iter(list.split(mark)));
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut compiled = 0;
+    for round in 0..ROUNDS {
+        let results = Vec::from_iter((0..random.usize(0..3)).map(|_| *random.choice(&types).unwrap()));
+        let parameters = Vec::from_iter((0..random.usize(0..4)).map(|_| *random.choice(&types).unwrap()));
+        let mut constraints = Vec::from_iter(results.iter().map(|_| format!("={}", random.choice(&places).unwrap())));
+        let (mut loads, mut arguments) = (String::new(), Vec::new());
+        for (index, ty) in parameters.iter().enumerate() {
+            let is_tied = index < results.len() && random.u8(..4) == 0;
+            let place = if is_tied { index.to_string() } else { random.choice(&places).unwrap().replace('&', "") };
+            let (mark, argument) = match random.u8(..5) {
+                0 if round % 4 != 0 => ("*", format!("ptr elementtype({ty}) %memory")),
+                1 => ("", format!("{ty} zeroinitializer")),
+                _ => ("", format!("{ty} %v{index}")),
+            };
+            loads += &format!("%v{index} = load {ty}, ptr %memory\n");
+            constraints.push(format!("{mark}{place}"));
+            arguments.push(argument);
+        }
+        let result = match results[..] {
+            [] => "void".into(),
+            [only] => only.into(),
+            _ => format!("{{{}}}", results.join(", ")),
+        };
+        let (callee, declaration) = if round % 4 == 0 {
+            let name = format!("@llvm.x86.{}", random.choice(&intrinsics).unwrap());
+            (name.clone(), format!("declare {result} {name}({})", parameters.join(", ")))
+        } else {
+            (format!("asm sideeffect {:?}, {:?}", random.choice(TEXTS).unwrap(), constraints.join(",")), String::new())
+        };
+        let mut call = format!("call {result} {callee}({})", arguments.join(", "));
+        if !results.is_empty() && random.bool() {
+            call = format!("%r = {call}\nstore {result} %r, ptr %memory");
+        }
+        let module = format!(
+            "{declaration}\ndefine void @f(ptr %memory) \"target-cpu\"=\"x86-64-v4\" {{\n{loads}{call}\nret void\n}}"
+        );
+        let mut options = pilaster::CompileOptions::default();
+        options.level = if random.bool() { pilaster::Level::O0 } else { pilaster::Level::O1 };
+        compiled += usize::from(compiles_or_is_refused(module.as_bytes(), &options));
+    }
+    assert!(compiled > ROUNDS / 20, "{compiled}");
 }

@@ -15,6 +15,7 @@ fn a_coroutine_runs_at_every_level() {
 #[ignore = "needs LLVM"]
 fn coroutines_run_as_with_clang() {
     runs_as_with_clang("clang++-22 -std=c++20", "coroutines.cpp", ALL_FORMS);
+    runs_as_with_clang("clang++-22 -std=c++20 -g", "coroutines.cpp", &[RAW_FORM]);
 }
 
 #[test]
