@@ -4,8 +4,9 @@ use crate::internal_error::attribute;
 use crate::statistics::Ledger;
 use crate::{Level, PassOptions, Timings};
 use pilaster_ir::verify::{self, Verifier};
-use pilaster_ir::{Function, Global, Module, Program, Result, error, print};
-use pilaster_passes::{Goal, Observer, PASSES, Pass, Settings};
+use pilaster_ir::{Attributes, Function, Global, Module, Program, Result, error, print};
+use pilaster_passes::{Goal, Observer, PASSES, Pass, Settings, Vectors};
+use pilaster_x86::Features;
 use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -64,13 +65,34 @@ pub fn run_passes(
     wrap(program, options, timings, |program, wrapper| pilaster_passes::run_passes(program, &passes, settings, wrapper))
 }
 
+fn settings(goal: Goal, options: &PassOptions) -> Settings {
+    Settings {
+        goal,
+        fast_math: options.fast_math.unwrap_or_default(),
+        flat_address_space: options.flat_address_space,
+        vectors: Some(vectors),
+    }
+}
+
+fn vectors(module: &Module, attributes: &Attributes) -> Vectors {
+    let features = Features::of_function(module, attributes);
+    // A kernel turns vector registers off, since it does not save them.
+    let mut listed = attributes.string(module, "target-features").unwrap_or_default().split(|&byte| byte == b',');
+    let is_off = listed.any(|feature| matches!(feature, b"-sse" | b"-sse2" | b"+soft-float"));
+    let register_bits = if features.contains(Features::AVX2) { 256 } else { 128 };
+    Vectors {
+        register_bits: if is_off { 0 } else { register_bits },
+        has_all_lane_widths: features.contains(Features::SSE41),
+        shuffles_bytes: features.contains(Features::SSSE3),
+        shifts_lanes_apart: features.contains(Features::AVX2),
+        has_masked_access: features.contains(Features::AVX),
+        fuses: features.contains(Features::FMA),
+    }
+}
+
 /// The name and a one-line summary of every pass.
 pub fn passes() -> impl Iterator<Item = (&'static str, &'static str)> {
     PASSES.iter().map(|pass| (pass.name, pass.summary))
-}
-
-fn settings(goal: Goal, options: &PassOptions) -> Settings {
-    Settings { goal, fast_math: options.fast_math.unwrap_or_default(), flat_address_space: options.flat_address_space }
 }
 
 fn find(name: &str) -> Result<&'static Pass> {

@@ -1,7 +1,7 @@
 //! Tries a range of seeds, many to a process, and narrows each failure down to its seed.
 
 use crate::compare::{Compiler, Verdict, Way};
-use crate::{abi, csmith, program};
+use crate::{abi, csmith, loops, program};
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -13,6 +13,8 @@ const CSMITH_STEPS: u64 = 1_000_000;
 pub enum Generator {
     /// IR programs with odd widths, vectors, irreducible loops and calls
     Ir,
+    /// IR programs with counted loops over arrays that may overlap
+    Loops,
     /// C programs from Csmith, through clang-22
     Csmith,
     /// C signatures, called to and from gcc and clang-22
@@ -43,16 +45,16 @@ enum Excuse {
 impl Generator {
     fn batch_size(self) -> u64 {
         match self {
-            Generator::Ir | Generator::Abi => 32,
+            Generator::Ir | Generator::Loops | Generator::Abi => 32,
             Generator::Csmith => 1,
         }
     }
 
     fn check(self, compiler: &Compiler, directory: &Path, seeds: Range<u64>, ways: &[Way]) -> io::Result<Verdict> {
         match self {
-            Generator::Ir => {
+            Generator::Ir | Generator::Loops => {
                 let module = directory.join("program.ll");
-                fs::write(&module, program::module(seeds))?;
+                fs::write(&module, if self == Generator::Ir { program::module(seeds) } else { loops::module(seeds) })?;
                 compiler.check(&module, ways, u64::MAX)
             }
             Generator::Csmith => compiler.check(&csmith::write(directory, seeds.start)?, ways, CSMITH_STEPS),

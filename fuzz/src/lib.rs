@@ -6,7 +6,9 @@ mod abi;
 mod compare;
 mod csmith;
 mod hunt;
+mod loops;
 mod program;
 
 pub use compare::{Compiler, Verdict, Way};
 pub use hunt::{Finding, Generator, Report, hunt};
+pub use loops::module as loop_programs;

@@ -43,6 +43,25 @@ pub struct Settings {
     pub fast_math: Flags,
     /// The address space that pointers into all others can be cast to.
     pub flat_address_space: u32,
+    /// What the vectors of a function with these attributes can do. Without it, nothing is vectorized.
+    pub vectors: Option<fn(&Module, &Attributes) -> Vectors>,
+}
+
+/// A processor's vector unit, as far as it decides what is worth vectorizing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Vectors {
+    /// The width of a register that has integer and floating-point lanes, or 0.
+    pub register_bits: u32,
+    /// Extensions, products, minima, blends and rounding are single instructions for most widths of lanes.
+    pub has_all_lane_widths: bool,
+    /// One instruction puts a register's bytes in any order.
+    pub shuffles_bytes: bool,
+    /// Each lane of a shift may have its own count.
+    pub shifts_lanes_apart: bool,
+    /// Loads and stores of 32-bit and 64-bit lanes take a mask.
+    pub has_masked_access: bool,
+    /// It has fused multiplication and addition.
+    pub fuses: bool,
 }
 
 /// Stands around every step of a pipeline, to time, check, show or skip it.
@@ -84,6 +103,13 @@ pub(crate) struct Context<'a> {
     pub settings: Settings,
 }
 
+impl Context<'_> {
+    pub fn vectors(&self) -> Vectors {
+        let attributes = self.module.function_attributes(self.global);
+        self.settings.vectors.map(|describe| describe(self.module, attributes)).unwrap_or_default()
+    }
+}
+
 /// One worker's tables, kept from function to function. No pass leaves anything in them for the next.
 #[derive(Default)]
 pub(crate) struct Scratch {
@@ -101,6 +127,7 @@ pub(crate) struct Scratch {
     pub dse: dse::Scratch,
     pub jump_threading: jump_threading::Scratch,
     pub load_pre: load_pre::Scratch,
+    pub loops: loops::Scratch,
     pub memcpyopt: memcpyopt::Scratch,
     pub merge_stores: merge_stores::Scratch,
     pub simplify: simplify::Scratch,

@@ -39,13 +39,27 @@ passes! {
     GVN "gvn" Function(load_pre::with_numbering) "Runs instcombine and load-pre";
     INFER_ADDRESS_SPACES "infer-address-spaces" Function(address_spaces::run)
         "Makes accesses through flat pointers use the address space behind them";
+    INDVARS "indvars" Function(loops::indvars) "Widens loop counters, and folds the bounds checks that they decide";
     INFERATTRS "inferattrs" Module(library_attributes::run) "Gives C library functions the attributes that they are known to have";
     INLINE "inline" BottomUp(Plan { inlines: true, steps: &[], infers: false })
         "Replaces calls by the bodies of their callees, where that pays";
     INSTCOMBINE "instcombine" Function(simplify::run) "Folds, rewrites and numbers values, forwards loads and drops dead edges";
     IPSCCP "ipsccp" Module(ipsccp::run) "Carries constants through parameters and results";
     JUMP_THREADING "jump-threading" Function(jump_threading::run) "Leads an edge past the branches that it decides";
+    LICM "licm" Function(loops::licm) "Moves invariant work out of loops, and keeps memory in registers there";
     LOAD_PRE "load-pre" Function(load_pre::run) "Replaces a load by a phi of what the ways to it have loaded or stored";
+    LOOP_CANONICALIZE "loop-canonicalize" Function(loops::canonicalize)
+        "Runs the loop passes that simplify, on one analysis";
+    LOOP_DELETION "loop-deletion" Function(loops::delete) "Removes loops that have no effect";
+    LOOP_EXPAND "loop-expand" Function(loops::expand) "Runs the loop passes that trade size for speed, on one analysis";
+    LOOP_FINISH "loop-finish" Function(loops::finish) "Runs licm and loop-reduce, on one analysis";
+    LOOP_IDIOM "loop-idiom" Function(loops::idiom) "Turns loops that fill or copy into memset, memcpy and memmove";
+    LOOP_INTERCHANGE "loop-interchange" Function(loops::interchange)
+        "Exchanges nested loops, so that the inner one walks consecutive memory";
+    LOOP_REDUCE "loop-reduce" Function(loops::reduce) "Gives the addresses in a loop forms that need no arithmetic";
+    LOOP_ROTATE "loop-rotate" Function(loops::rotate) "Moves a loop's test from its top to its bottom";
+    LOOP_UNROLL "loop-unroll" Function(loops::unroll) "Replaces a loop of a few trips by copies of its body";
+    LOOP_VECTORIZE "loop-vectorize" Function(loops::vectorize) "Runs several trips of a loop at once, in vectors";
     LOWER_CONSTANT "lower-constant-intrinsics" Function(constant_intrinsics::run)
         "Answers llvm.is.constant and llvm.objectsize, and drops the code that this rules out";
     MARK_TAIL_CALLS "mark-tail-calls" Function(tail_calls::run) "Marks the calls that may become jumps";
@@ -54,8 +68,13 @@ passes! {
     NARY_REASSOCIATE "nary-reassociate" Function(regroup::for_reuse::run) "Regroups an expression to reuse one that is there already";
     PROMOTE_ALLOCA "promote-alloca-to-vector" Function(promote_alloca::run) "Keeps small arrays in vector values";
     REASSOCIATE "reassociate" Function(regroup::by_rank::run) "Sorts sums and products by how early their operands are known";
+    SCALARIZE_MASKED "scalarize-masked-mem-intrin" Function(scalarize::masked_accesses)
+        "Expands the masked loads, stores, gathers and scatters that the processor lacks";
+    SCALARIZER "scalarizer" Function(scalarize::operations) "Splits vector operations into one for each lane";
+    LOOP_UNSWITCH "simple-loop-unswitch" Function(loops::unswitch) "Tests invariant conditions once, in front of their loop";
     SIMPLIFYCFG "simplifycfg" Function(simplifycfg::run) "Joins and skips blocks, and turns branches into selects and switches";
     SINK "sink" Function(sink::run) "Moves instructions into the one arm of a branch that needs them";
+    SLP "slp-vectorizer" Function(slp::run) "Joins stores to neighbouring addresses, and what they store, into vectors";
     SPEC_PHIS "spec-phis" Function(regroup::around_phis::run) "Moves the users of a phi of constants to where those are immediates";
     SROA "sroa" Function(sroa::run) "Turns stack slots into SSA values";
     SWITCH_TO_LOOKUP "switch-to-lookup" Module(switch_tables::run) "Replaces a switch that chooses constants by arithmetic or a table";
@@ -100,14 +119,20 @@ static LATE: &[Step] = &[
     Step::once(&JUMP_THREADING).thorough(),
     Step::once(&CONSTRAINT_ELIMINATION).thorough(),
     Step::once(&MEMCPYOPT),
+    Step::once(&LOOP_CANONICALIZE),
+    Step::once(&SROA).thorough(),
     Step::once(&LOAD_PRE).thorough(),
     Step::after_change(&INSTCOMBINE),
     Step::once(&JUMP_THREADING),
     Step::once(&DSE).thorough(),
     Step::once(&SIMPLIFYCFG),
     Step::after_change(&INSTCOMBINE),
+    Step::once(&LOOP_EXPAND).thorough(),
+    Step::after_change(&INSTCOMBINE),
+    Step::once(&SLP).thorough(),
     Step::once(&MERGE_STORES).thorough(),
     Step::once(&SINK).thorough(),
+    Step::once(&LOOP_FINISH).thorough(),
     Step::once(&MARK_TAIL_CALLS),
 ];
 

@@ -20,6 +20,7 @@ impl Recipe<'_> {
             Opcode::Or => self.logic(Por, shape),
             Opcode::Xor => self.logic(Pxor, shape),
             _ if !self.has_integers(shape.size) => return None,
+            Opcode::Add if let Some(sum) = self.add_neighbours(shape, x, y) => return Some(sum),
             Opcode::Add => shape.by_lane(ADDS),
             Opcode::Sub => shape.by_lane(SUBTRACTS),
             Opcode::Mul => return Some(self.multiply_values(shape, x, y)),
@@ -62,7 +63,15 @@ impl Recipe<'_> {
     }
 
     fn multiply_values(&mut self, shape: Shape, x: Value, y: Value) -> Source {
-        if shape.lane != Size::B8 {
+        let is_slow = shape.lane != Size::B2 && !(shape.lane == Size::B4 && self.has(Features::SSE41));
+        if is_slow && let Some(product) = self.multiply_by_shifting(shape, x, y) {
+            return product;
+        } else if is_slow
+            && shape.lane == Size::B4
+            && let Some(product) = self.multiply_short(shape, x, y)
+        {
+            return product;
+        } else if shape.lane != Size::B8 {
             let [a, rm] = self.commuted(x, y);
             return self.multiply(shape, a, rm);
         }
@@ -72,6 +81,18 @@ impl Recipe<'_> {
         let halves = [x, y].map(|value| self.unsigned_half(value));
         let [x, y] = [halves[0].unwrap_or(x), halves[1].unwrap_or(y)].map(Source::from);
         self.multiply_words(shape.size, [x, y], halves.map(|half| half.is_none()))
+    }
+
+    /// The product with a constant that is a power of two, or next to one.
+    fn multiply_by_shifting(&mut self, shape: Shape, x: Value, y: Value) -> Option<Source> {
+        let factor = self.splat(y).filter(|&factor| factor > 1 && factor < shape.sign_bit())?;
+        let mut ways = [(factor, None), (factor - 1, Some(ADDS)), (factor + 1, Some(SUBTRACTS))].into_iter();
+        let (power, correction) = ways.find(|way| way.0.is_power_of_two())?;
+        let shifted = match power {
+            2 => self.binary(shape.by_lane(ADDS), shape.size, x.into(), x.into()),
+            _ => self.shift_by_constant(Opcode::Shl, shape, x.into(), power.ilog2()),
+        };
+        Some(correction.map_or(shifted, |ops| self.binary(shape.by_lane(ops), shape.size, shifted, x.into())))
     }
 
     /// If the 64-bit lanes of `value` are unsigned 32-bit numbers, a value with those in its lanes' low halves.

@@ -10,6 +10,7 @@ mod cast;
 mod compare;
 mod intrinsic;
 mod lanes;
+mod pairs;
 mod recipe;
 mod shift;
 mod shuffle;

@@ -1,0 +1,130 @@
+//! How many trips a loop completes before one of its exits is taken.
+
+use super::evolution::Reading;
+use super::linear::Linear;
+use super::{Nest, Shape};
+use crate::facts::{low_bits, tracked_width};
+use pilaster_ir::*;
+
+/// An exit that stays shut while `low predicate high`, where each trip brings the two closer by `stride`.
+pub struct Count {
+    pub exiting: Block,
+    /// The number of the edge that leaves.
+    pub edge: usize,
+    /// Whether the exit is taken in the trip that the count names. Otherwise it is only known not to be taken before.
+    pub is_exact: bool,
+    /// The count, if it is known now.
+    pub constant: Option<u64>,
+    low: Linear,
+    high: Linear,
+    /// `Ne`, or one of the four kinds of less.
+    predicate: IntPredicate,
+    stride: u64,
+    ty: Type,
+}
+
+impl Count {
+    /// What the count is computed from.
+    pub fn bounds(&self) -> [&Linear; 2] {
+        [&self.low, &self.high]
+    }
+}
+
+impl Nest<'_, '_> {
+    /// The comparison that holds along edge number `edge` of `block`.
+    pub fn condition_of(&self, block: Block, edge: usize) -> Option<(IntPredicate, Value, Value)> {
+        let View::CondBr { condition, then, otherwise } = self.view(self.terminator(block)) else { return None };
+        let View::ICmp { predicate, left, right } = self.view(self.defining_inst(condition)?) else { return None };
+        (then != otherwise).then_some((if edge == 0 { predicate } else { predicate.inverse() }, left, right))
+    }
+
+    /// The count of a loop that runs each of its trips to the end.
+    pub fn exact_count(&self, shape: &Shape) -> Option<Count> {
+        self.count(shape, shape.latch.filter(|_| shape.exits_at_latch())?).filter(|count| count.is_exact)
+    }
+
+    pub fn count(&self, shape: &Shape, exiting: Block) -> Option<Count> {
+        use IntPredicate::*;
+        if self.loops.innermost(exiting) != Some(shape.id) || !self.is_on_every_trip(shape, exiting) {
+            return None;
+        }
+        let edge = self.successors(exiting).iter().position(|&target| !self.contains(shape, target))?;
+        let (mut predicate, mut counter, mut bound) = self.condition_of(exiting, usize::from(edge == 0))?;
+        let mut moving = self.evolution(shape, counter, Reading::Wrapping)?;
+        let mut fixed = self.evolution(shape, bound, Reading::Wrapping)?;
+        if moving.step.is_zero() {
+            (predicate, counter, bound, moving, fixed) = (predicate.swapped(), bound, counter, fixed, moving);
+        }
+        let bits = tracked_width(self.ty(counter))?;
+        let step = sign_extend(moving.step.as_constant().filter(|_| fixed.step.is_zero())?, bits);
+        let (mut low, mut high) = (moving.start, fixed.start);
+        if step < 0 {
+            (predicate, low, high) = (predicate.swapped(), high, low);
+        }
+        if step == 0 || !matches!(predicate, Ne | Ult | Ule | Slt | Sle) {
+            return None;
+        }
+        let (stride, ty) = (step.unsigned_abs(), Type::int(bits));
+        let mut count = Count { exiting, edge, is_exact: false, constant: None, low, high, predicate, stride, ty };
+        let unwrapped = |reading| self.evolution(shape, counter, reading).filter(|own| own.step == step.into());
+        if predicate == Ne {
+            let gap = count.high.clone().minus(&count.low)?;
+            let divides = |number: i64| stride.is_power_of_two() && (number as u64).is_multiple_of(stride);
+            count.constant = gap.as_constant().map(|gap| zero_extend(gap, bits) / stride);
+            // A counter that stepped over its bound would go on until it wrapped.
+            let must_meet = shape.exits.len() == 1 && shape.stays() && shape.is_innermost;
+            count.is_exact = (divides(gap.constant) && gap.terms.iter().all(|term| divides(term.1)))
+                || gap.as_constant().is_some_and(|gap| zero_extend(gap, bits).is_multiple_of(stride))
+                || (must_meet && [Reading::Unsigned, Reading::Signed].into_iter().any(|own| unwrapped(own).is_some()));
+            return Some(count);
+        }
+        let (reading, is_strict) = (Reading::of(predicate), matches!(predicate, Ult | Slt));
+        let unwrapped = unwrapped(reading);
+        count.is_exact = (stride == 1 && is_strict) || unwrapped.is_some();
+        // In this order the least number is 0, whether it is signed or not.
+        let rank = |sum: &Linear| {
+            let bias = if predicate.is_signed() { 1 << (bits - 1) } else { 0 };
+            sum.as_constant().map(|number| i128::from(zero_extend(number, bits) ^ bias))
+        };
+        let gap = rank(&count.high).zip(rank(&count.low)).map(|(high, low)| high - low).or_else(|| {
+            let gap = self.evolution(shape, bound, reading)?.start.distance_from(&unwrapped?.start)?;
+            Some(i128::from(gap) * i128::from(step.signum()))
+        });
+        let room =
+            if step > 0 { rank(&count.high).map(|high| i128::from(low_bits(bits)) - high) } else { rank(&count.low) };
+        count.is_exact |= room.is_some_and(|room| room + i128::from(is_strict) >= stride.into());
+        let trips = gap.map(|gap| ((gap + i128::from(!is_strict)).max(0) as u128).div_ceil(stride.into()));
+        count.constant = trips.and_then(|trips| trips.try_into().ok());
+        Some(count)
+    }
+
+    /// Computes the count at the position, as an `i64`.
+    pub fn expand_count(&mut self, count: &Count) -> Value {
+        use IntPredicate::*;
+        let (ty, stride) = (count.ty, count.stride as i64);
+        if let Some(constant) = count.constant {
+            return self.int(Type::I64, constant as i64);
+        }
+        let trips = if count.predicate == Ne {
+            let gap = count.high.clone().minus(&count.low).expect("it was found before");
+            let gap = self.expand(&gap, ty);
+            self.binary_int(Opcode::UDiv, gap, stride)
+        } else {
+            let (low, high) = (self.expand(&count.low, ty), self.expand(&count.high, ty));
+            let is_strict = matches!(count.predicate, Ult | Slt);
+            if is_strict && stride == 1 {
+                let high =
+                    self.apply(if count.predicate == Slt { Intrinsic::SMax } else { Intrinsic::UMax }, &[high, low]);
+                self.binary(Opcode::Sub, high, low)
+            } else {
+                let gap = self.binary(Opcode::Sub, high, low);
+                let gap = self.binary_int(Opcode::Sub, gap, is_strict.into());
+                let further = self.binary_int(Opcode::UDiv, gap, stride);
+                let trips = self.binary_int(Opcode::Add, further, 1);
+                let (stays, none) = (self.icmp(count.predicate, low, high), self.int(ty, 0));
+                self.select(stays, trips, none)
+            }
+        };
+        self.cast(Opcode::ZExt, trips, Type::I64)
+    }
+}

@@ -1,0 +1,91 @@
+//! The loop passes.
+//!
+//! Each is a step over a [`Nest`], which holds one edit of the function with its graph, dominators and loops. A
+//! pipeline runs several steps in one nest, so the analyses are found again only after a step has moved edges.
+//! A function without a backward edge is left after one look at its terminators.
+
+mod checks;
+mod closed;
+mod copy;
+mod count;
+mod delete;
+mod evolution;
+mod form;
+mod idiom;
+mod interchange;
+mod licm;
+mod linear;
+mod nest;
+mod promote;
+mod reduce;
+mod rotate;
+mod unroll;
+mod unswitch;
+mod vectorize;
+mod widen;
+
+pub use nest::Scratch;
+pub use vectorize::{call_cost, lane_bits};
+
+use crate::pass::{self, Context, Goal};
+use form::Shape;
+use nest::Nest;
+use pilaster_ir::Function;
+
+macro_rules! loop_passes {
+    ($($(#[$doc:meta])* $name:ident $steps:expr;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(context: &mut Context<'_>, scratch: &mut pass::Scratch, function: &mut Function) -> bool {
+            nest::edit(context, scratch, function, $steps)
+        }
+    )*};
+}
+
+loop_passes! {
+    rotate rotate::run;
+    licm licm::run;
+    indvars simplify_counters;
+    idiom idiom::run;
+    delete delete::run;
+    unroll |nest| unroll::run(nest, unroll::Spare::Nothing);
+    unswitch |nest| unswitch::run(nest, unswitch::Reach::Any);
+    interchange interchange::run;
+    vectorize vectorize::run;
+    reduce reduce::run;
+    /// The steps that leave loops simpler, and so work for the passes that follow.
+    canonicalize |nest| {
+        rotate::run(nest);
+        licm::run(nest);
+        if nest.goal != Goal::Cheap {
+            simplify_counters(nest);
+            idiom::run(nest);
+            delete::run(nest);
+            unroll::run(nest, unroll::Spare::Vectorizable);
+        }
+    };
+    /// The steps that trade size for speed, after which a loop is hard to see through.
+    expand |nest| {
+        if matches!(nest.goal, Goal::Speed | Goal::Peak) {
+            licm::run(nest);
+            simplify_counters(nest);
+            unswitch::run(nest, if nest.goal == Goal::Peak { unswitch::Reach::Any } else { unswitch::Reach::Exits });
+            if nest.goal == Goal::Peak {
+                interchange::run(nest);
+            }
+            idiom::run(nest);
+            delete::run(nest);
+            vectorize::run(nest);
+            unroll::run(nest, unroll::Spare::Nothing);
+        }
+    };
+    /// The steps that suit loops to the machine, which simplification would undo.
+    finish |nest| {
+        licm::run(nest);
+        reduce::run(nest);
+    };
+}
+
+fn simplify_counters(nest: &mut Nest<'_, '_>) {
+    checks::run(nest);
+    widen::run(nest);
+}

@@ -1,0 +1,265 @@
+//! The blocks around the vector loops: the checks that lead into them, and the way on to the scalar loop or its exit.
+
+use super::body::{self, Site, apply_with_flags};
+use super::carried::{Carried, Operator};
+use super::memory::{Layout, Region};
+use super::{Plan, Stage};
+use crate::loops::evolution::Reading;
+use crate::loops::{Nest, Shape};
+use crate::scalarize::splat;
+use alloc::vec::Vec;
+use pilaster_ir::IntPredicate::*;
+use pilaster_ir::Opcode::*;
+use pilaster_ir::*;
+
+struct Frame<'f, 'a, 'm> {
+    nest: &'f mut Nest<'a, 'm>,
+    plan: &'f Plan,
+    /// The block that is being written.
+    block: Block,
+    /// How many trips the vector loops may run, and how many they have.
+    trips: Value,
+    done: Value,
+    /// What each carried value is after those.
+    carried: Vec<Value>,
+    origin: Origin,
+}
+
+pub fn build(nest: &mut Nest<'_, '_>, shape: &Shape, plan: &Plan) {
+    if plan.may_finish {
+        nest.close(shape, &shape.blocks);
+    }
+    nest.enter_preheader(shape);
+    let counts = Vec::from_iter(plan.counts.iter().map(|count| nest.expand_count(count)));
+    let least = counts.into_iter().reduce(|least, count| nest.apply(Intrinsic::UMin, &[least, count]));
+    let mut trips = nest.binary_int(Add, least.expect("the loop has an exit"), plan.may_finish.into());
+    if plan.counts.len() > 1 {
+        // An exit that the first trip does not reach may have poison for its bound.
+        trips = nest.unary(Freeze, trips);
+    }
+    let (jump, origin, done) = (nest.terminator(shape.preheader), nest.editor.origin, nest.int(Type::I64, 0));
+    let scalar = nest.editor.split_before(jump);
+    let jump = nest.terminator(shape.preheader);
+    nest.editor.erase(jump);
+    nest.editor.position = Position::End(shape.preheader);
+    let carried = plan.carried.iter().map(|own| own.first).collect();
+    let mut frame = Frame { nest, plan, block: shape.preheader, trips, done, carried, origin };
+    let mut sources = Vec::new();
+    let is_short = frame.nest.icmp_int(Ult, trips, plan.stages[plan.stages.len() - 1].step());
+    sources.extend(frame.leave_if(is_short, scalar));
+    let clashes = frame.clashes();
+    sources.extend(frame.leave_if(clashes, scalar));
+    let starts = frame.starts();
+    plan.stages.iter().for_each(|&stage| frame.add_stage(stage, &starts));
+    frame.resume(shape, scalar, sources);
+    frame.nest.merged_pointers();
+}
+
+impl Stage {
+    fn step(self) -> i64 {
+        (self.lanes * self.parts).into()
+    }
+}
+
+impl Frame<'_, '_, '_> {
+    fn switch_to(&mut self, block: Block) {
+        self.block = block;
+        self.nest.editor.at(Position::End(block)).origin = self.origin;
+    }
+
+    /// Branches to `target` or goes on in a new block. Returns the source of the edge, unless it is never taken.
+    fn leave_if(&mut self, condition: Value, target: Block) -> Option<Block> {
+        (self.nest.as_int(condition) != Some(0)).then(|| {
+            let (source, next) = (self.block, self.nest.editor.add_block_after(self.block));
+            self.nest.cond_br(condition, target, next);
+            self.switch_to(next);
+            source
+        })
+    }
+
+    /// Whether a dependence that was not known before forbids the vector loops.
+    fn clashes(&mut self) -> Value {
+        let (dependences, mut any) = (&self.plan.dependences, self.nest.int(Type::I1, 0));
+        for gap in &dependences.gaps {
+            let (least, most) = gap.clashing(self.plan.stages[0].lanes);
+            let distance = self.nest.expand(&gap.distance, Type::I64);
+            let beyond = self.nest.binary_int(Sub, distance, least);
+            let clashes = self.nest.icmp_int(Ule, beyond, most - least);
+            any = self.nest.binary(Or, any, clashes);
+        }
+        for pair in &dependences.disjoint {
+            let [first, second] = pair.each_ref().map(|region| self.bounds(region));
+            let (below, above) = (self.nest.icmp(Ult, first.0, second.1), self.nest.icmp(Ult, second.0, first.1));
+            let clashes = self.nest.binary(And, below, above);
+            any = self.nest.binary(Or, any, clashes);
+        }
+        // An access that no trip makes may have poison for its address.
+        let may_be_poison =
+            dependences.has_checks() && self.plan.graph.accesses.iter().any(|access| access.is_conditional);
+        if may_be_poison { self.nest.unary(Freeze, any) } else { any }
+    }
+
+    /// The first address of the region, and the one behind it.
+    fn bounds(&mut self, Region { address, size }: &Region) -> (Value, Value) {
+        let last_trip = self.nest.binary_int(Sub, self.trips, 1);
+        let (first, step) = (self.nest.expand(&address.start, Type::I64), self.nest.expand(&address.step, Type::I64));
+        let distance = self.nest.binary(Mul, last_trip, step);
+        let last = self.nest.binary(Add, first, distance);
+        let [low, high] = match address.step.as_constant() {
+            Some(0..) => [first, last],
+            Some(_) => [last, first],
+            None => [Intrinsic::UMin, Intrinsic::UMax].map(|end| self.nest.apply(end, &[first, last])),
+        };
+        (low, self.nest.binary_int(Add, high, *size))
+    }
+
+    fn starts(&mut self) -> Vec<Option<Value>> {
+        let graph = &self.plan.graph;
+        let start = |access: &super::memory::Access| {
+            let data = Some(&graph.nodes[access.node]).filter(|data| data.is_live())?;
+            let address = self.nest.expand(&access.address.start, Type::PTR);
+            Some(if access.layout == Layout::Uniform { self.nest.load(data.ty, address, Align::ONE) } else { address })
+        };
+        graph.accesses.iter().map(start).collect()
+    }
+
+    fn add_stage(&mut self, stage: Stage, starts: &[Option<Value>]) {
+        let end = self.nest.binary_int(And, self.trips, -stage.step());
+        let is_empty = match self.plan.stages.len() {
+            1 => self.nest.int(Type::I1, 0),
+            _ => self.nest.icmp(Eq, end, self.done),
+        };
+        if self.nest.as_int(is_empty) == Some(-1) {
+            return;
+        }
+        let join = self.nest.editor.add_block_after(self.block);
+        let skipping = self.leave_if(is_empty, join);
+        let (before, block) = (self.block, self.nest.editor.add_block_after(self.block));
+        self.nest.br(block);
+        self.switch_to(block);
+        let trip = self.nest.phi(Type::I64, &[self.done], &[before]);
+        let site = Site { before, block, first_trip: self.done, trip, starts };
+        let ends = body::write(self.nest, self.plan, site, stage, &self.carried);
+        self.switch_to(block);
+        let (step, phi) =
+            (self.nest.int(Type::I64, stage.step()), self.nest.defining_inst(trip).expect("it was just made"));
+        let next = self.nest.compute(Operation::new(Add, Type::I64).with_flags(Flags::NUW), &[trip, step]);
+        self.nest.editor.push_entry(phi, next, block);
+        let (is_last, after) = (self.nest.icmp(Eq, next, end), self.nest.editor.add_block_after(block));
+        self.nest.cond_br(is_last, after, block);
+        self.switch_to(after);
+        let (plan, entries) = (self.plan, core::mem::take(&mut self.carried));
+        let finish = |((own, ends), &entry): ((&Carried, Vec<Value>), &Value)| self.finish(own, &ends, entry, stage);
+        self.carried = plan.carried.iter().zip(ends).zip(&entries).map(finish).collect();
+        self.nest.br(join);
+        self.switch_to(join);
+        for (value, entry) in self.carried.iter_mut().zip(entries) {
+            if let Some(skipping) = skipping {
+                *value = self.nest.phi(self.nest.ty(entry), &[*value, entry], &[after, skipping]);
+            }
+        }
+        self.done = end;
+    }
+
+    /// What a carried value is after a vector loop, from what its vectors are.
+    fn finish(&mut self, own: &Carried, ends: &[Value], entry: Value, stage: Stage) -> Value {
+        use Intrinsic::*;
+        let (nest, ty) = (&mut *self.nest, self.plan.graph.nodes[own.node].ty);
+        let reduction = match own.operator {
+            None => return nest.extract_lane(ends[0], stage.lanes - 1),
+            Some(Operator::Flag(set)) => {
+                let unset = splat(nest, entry, stage.lanes);
+                let changed = Vec::from_iter(ends.iter().map(|&end| nest.icmp(Ne, end, unset)));
+                let lanes =
+                    changed.into_iter().reduce(|some, more| nest.binary(Or, some, more)).expect("there is a part");
+                let any = apply_with_flags(nest, ReduceOr, Flags::NONE, Type::I1, &[lanes]);
+                return nest.select(any, set, entry);
+            }
+            Some(Operator::Reduce(reduction)) => reduction,
+        };
+        let flags = match reduction {
+            ReduceFAdd | ReduceFMul => Flags::REASSOC,
+            ReduceFMax | ReduceFMin => Flags::NNAN | Flags::NSZ,
+            _ => Flags::NONE,
+        };
+        let combine = |nest: &mut Nest<'_, '_>, x: Value, y: Value| {
+            let (ty, binary) = (
+                nest.ty(x),
+                [
+                    (ReduceAdd, Add),
+                    (ReduceMul, Mul),
+                    (ReduceAnd, And),
+                    (ReduceOr, Or),
+                    (ReduceXor, Xor),
+                    (ReduceFAdd, FAdd),
+                    (ReduceFMul, FMul),
+                ],
+            );
+            let extremum = match reduction {
+                _ if let Some(&(_, opcode)) = binary.iter().find(|pair| pair.0 == reduction) => {
+                    return nest.compute(Operation::new(opcode, ty).with_flags(flags), &[x, y]);
+                }
+                ReduceSMax => SMax,
+                ReduceSMin => SMin,
+                ReduceUMax => UMax,
+                ReduceUMin => UMin,
+                ReduceFMax => MaxNum,
+                _ => MinNum,
+            };
+            apply_with_flags(nest, extremum, flags, ty, &[x, y])
+        };
+        let lanes = ends[1..].iter().fold(ends[0], |all, &end| combine(nest, all, end));
+        match reduction {
+            ReduceFAdd | ReduceFMul => apply_with_flags(nest, reduction, flags, ty, &[entry, lanes]),
+            ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor => {
+                let total = apply_with_flags(nest, reduction, flags, ty, &[lanes]);
+                combine(nest, entry, total)
+            }
+            _ => apply_with_flags(nest, reduction, flags, ty, &[lanes]),
+        }
+    }
+
+    /// What `value`, a counter or a carried value, is in trip number `trip`. For `is_phi`, at the top of that trip.
+    fn value_in(&mut self, shape: &Shape, value: Value, trip: Value, is_phi: bool) -> Value {
+        let is_own =
+            |own: &Carried| if is_phi { own.phi == value } else { own.next == value && own.operator.is_some() };
+        if let Some(index) = self.plan.carried.iter().position(is_own) {
+            return self.carried[index];
+        } else if self.nest.is_invariant(shape, value) {
+            return value;
+        }
+        let evolution = self.nest.evolution(shape, value, Reading::Wrapping).expect("the plan has found it");
+        self.nest.expand_at(&evolution, self.nest.ty(value), trip)
+    }
+
+    /// Goes on to the exit, or to the block `scalar` in front of the loop. `sources` lead there with no trip done.
+    fn resume(&mut self, shape: &Shape, scalar: Block, mut sources: Vec<Block>) {
+        // The phis of the header name the block in front of it, and their evolutions must find that.
+        let shape = &Shape { preheader: scalar, ..shape.clone() };
+        if self.plan.may_finish {
+            let (exit, last_trip) = (shape.exits[0].1, self.nest.binary_int(Sub, self.trips, 1));
+            let phis = Vec::from_iter(self.nest.phis(exit));
+            let values = Vec::from_iter(
+                phis.iter().map(|&phi| self.value_in(shape, self.nest.operand(phi, 0), last_trip, false)),
+            );
+            let is_done = self.nest.icmp(Eq, self.done, self.trips);
+            if let Some(source) = self.leave_if(is_done, exit) {
+                phis.into_iter().zip(values).for_each(|(phi, value)| self.nest.editor.push_entry(phi, value, source));
+            }
+        }
+        let phis = Vec::from_iter(self.nest.phis(shape.header));
+        let values =
+            Vec::from_iter(phis.iter().map(|&phi| self.value_in(shape, self.nest.result(phi), self.done, true)));
+        self.nest.br(scalar);
+        sources.push(self.block);
+        self.nest.editor.position = Position::Start(scalar);
+        for (phi, value) in phis.into_iter().zip(values) {
+            let index = self.nest.incoming_index(phi, scalar).expect("it is the preheader");
+            let mut entries = alloc::vec![self.nest.operand(phi, index); sources.len() - 1];
+            entries.push(value);
+            let first =
+                if let [only] = entries[..] { only } else { self.nest.phi(self.nest.ty(value), &entries, &sources) };
+            self.nest.editor.set_operand(phi, index, first);
+        }
+    }
+}
