@@ -118,6 +118,10 @@ fn instructions_survive_a_round_trip() {
     check(Dialect::Att, lines);
 }
 
+/// Text that LLVM prints for an encoding that no one would write so, or that drops an operand's size.
+const MISPRINTED: [&str; 9] =
+    ["riz", "iret", "call\t[", "ljmp\t[", "rstorssp", "push\tfs", "push\tgs", "pop\tfs", "pop\tgs"];
+
 fn llvm_mc(arguments: &[&str], input: String) -> String {
     let mut command = Command::new("llvm-mc-22");
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -141,8 +145,10 @@ fn instructions_assemble_as_llvm_assembles_them() {
             let (text, bytes) = line.split_once("# encoding: [")?;
             let byte = |byte: &str| u8::from_str_radix(byte.trim_start_matches("0x"), 16).ok();
             let bytes: Vec<_> = bytes.trim_end_matches(']').split(',').map(byte).collect::<Option<_>>()?;
-            (!text.trim().is_empty() && !text.contains("riz") && !decode(&bytes).is_invalid())
-                .then(|| (text.trim().into(), bytes))
+            (!text.trim().is_empty()
+                && !MISPRINTED.iter().any(|part| text.contains(part))
+                && !decode(&bytes).is_invalid())
+            .then(|| (text.trim().into(), bytes))
         });
         check(dialect, lines);
     }
@@ -179,6 +185,8 @@ fn errors_name_their_cause() {
         ("movl %rax, %ebx", "no form of `mov` has these operands"),
         ("mov $1, (%rax)", "the size of the memory operand is not stated"),
         ("mov %foo, %eax", "unknown register `%foo`"),
+        ("lea (%bx,%si), %eax", "an address needs general registers of one size, 32 or 64 bits"),
+        ("lea (%rbx,%esi), %eax", "an address needs general registers of one size"),
         ("mov (%rax,%rbx,3), %eax", "the scale must be 1, 2, 4 or 8"),
         ("addq $0x100000000, %rax", "no form of `add` has these operands"),
         ("jmp 1f", "no label `1` follows a use of `1f`"),

@@ -52,6 +52,17 @@ impl Memory {
         Memory { segment: none, base: none, index: none, scale: 1, displacement, size: None, broadcast: None }
     }
 
+    fn check_registers(&self) -> Result<()> {
+        let all_of = |is_general: fn(Register) -> bool, next_instruction: Register| {
+            let has_index = self.index != Register::None;
+            (self.base == Register::None || is_general(self.base) || (self.base == next_instruction && !has_index))
+                && (!has_index || is_general(self.index) || self.index.is_vector_register())
+        };
+        let is_valid = all_of(Register::is_gpr64, Register::RIP) || all_of(Register::is_gpr32, Register::EIP);
+        ensure!(is_valid, "an address needs general registers of one size, 32 or 64 bits");
+        Ok(())
+    }
+
     fn set_index(&mut self, index: Register, scale: i64) -> Result<()> {
         ensure!(self.index == Register::None, "an address has too many registers");
         ensure!(matches!(scale, 1 | 2 | 4 | 8), "the scale must be 1, 2, 4 or 8");
@@ -67,7 +78,9 @@ impl Assembler<'_> {
                 ensure!(statement.operands.len() < MAX_OPERANDS, "no instruction has so many operands");
                 let operand =
                     if self.dialect == Dialect::Att { self.att_operand(text) } else { self.intel_operand(text) };
-                statement.operands.push(operand?);
+                let operand = operand?;
+                operand.as_memory().iter().try_for_each(Memory::check_registers)?;
+                statement.operands.push(operand);
             }
             while text.eat("{") {
                 self.decoration(text, statement)?;
