@@ -44,7 +44,7 @@ fn project() -> Sandbox {
         sandbox.write(&format!("ir{number}.i"), module(number));
     }
     // Started by root, a server becomes another user, who must be able to reach the program.
-    sandbox.script("chmod a+rx .; mkdir bin; cp $(command -v pilaster) bin; bin/pilaster install-links");
+    sandbox.script("chmod a+rx .; mkdir bin state; cp $(command -v pilaster) bin; bin/pilaster install-links");
     sandbox.script("mkdir local; for file in *.c *.i; do pilaster-cc -O2 -c $file -o local/$file.o; done");
     sandbox
 }
