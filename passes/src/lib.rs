@@ -40,6 +40,7 @@ mod simplify;
 mod simplifycfg;
 mod sink;
 mod slp;
+mod square_roots;
 mod sroa;
 mod ssa;
 mod switch_tables;

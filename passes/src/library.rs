@@ -13,6 +13,8 @@ pub enum Conduct {
     Writes,
     Allocates,
     Frees,
+    /// It touches nothing but `errno`.
+    Computes,
 }
 
 macro_rules! routines {
@@ -62,6 +64,40 @@ routines! {
     Strrchr b"strrchr" b"ppw" Searches;
     Strspn b"strspn" b"qpp" Reads;
     Strstr b"strstr" b"ppp" Searches;
+    Acos b"acos" b"dd" Computes;
+    Acosf b"acosf" b"ff" Computes;
+    Asin b"asin" b"dd" Computes;
+    Asinf b"asinf" b"ff" Computes;
+    Atan b"atan" b"dd" Computes;
+    Atanf b"atanf" b"ff" Computes;
+    Atan2 b"atan2" b"ddd" Computes;
+    Atan2f b"atan2f" b"fff" Computes;
+    Cos b"cos" b"dd" Computes;
+    Cosf b"cosf" b"ff" Computes;
+    Exp b"exp" b"dd" Computes;
+    Expf b"expf" b"ff" Computes;
+    Exp2 b"exp2" b"dd" Computes;
+    Exp2f b"exp2f" b"ff" Computes;
+    Fmod b"fmod" b"ddd" Computes;
+    Fmodf b"fmodf" b"fff" Computes;
+    Hypot b"hypot" b"ddd" Computes;
+    Hypotf b"hypotf" b"fff" Computes;
+    Log b"log" b"dd" Computes;
+    Logf b"logf" b"ff" Computes;
+    Log10 b"log10" b"dd" Computes;
+    Log10f b"log10f" b"ff" Computes;
+    Log2 b"log2" b"dd" Computes;
+    Log2f b"log2f" b"ff" Computes;
+    Pow b"pow" b"ddd" Computes;
+    Powf b"powf" b"fff" Computes;
+    Sin b"sin" b"dd" Computes;
+    Sinf b"sinf" b"ff" Computes;
+    Sqrt b"sqrt" b"dd" Computes;
+    Sqrtf b"sqrtf" b"ff" Computes;
+    Tan b"tan" b"dd" Computes;
+    Tanf b"tanf" b"ff" Computes;
+    Tanh b"tanh" b"dd" Computes;
+    Tanhf b"tanhf" b"ff" Computes;
 }
 
 impl Routine {
@@ -75,6 +111,8 @@ impl Routine {
             Type::I32 => b'w',
             Type::I64 => b'q',
             Type::PTR => b'p',
+            Type::FLOAT => b'f',
+            Type::DOUBLE => b'd',
             _ => b'?',
         };
         let fits = !variadic && [result].iter().chain(parameters).map(letter).eq(signature.iter().copied());

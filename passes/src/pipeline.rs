@@ -56,9 +56,10 @@ passes! {
     LOOP_IDIOM "loop-idiom" Function(loops::idiom) "Turns loops that fill or copy into memset, memcpy and memmove";
     LOOP_INTERCHANGE "loop-interchange" Function(loops::interchange)
         "Exchanges nested loops, so that the inner one walks consecutive memory";
+    LOOP_LOAD_ELIM "loop-load-elim" Function(loops::forward) "Replaces a load of what the previous trip stored by a phi";
     LOOP_REDUCE "loop-reduce" Function(loops::reduce) "Gives the addresses in a loop forms that need no arithmetic";
     LOOP_ROTATE "loop-rotate" Function(loops::rotate) "Moves a loop's test from its top to its bottom";
-    LOOP_UNROLL "loop-unroll" Function(loops::unroll) "Replaces a loop of a few trips by copies of its body";
+    LOOP_UNROLL "loop-unroll" Function(loops::unroll) "Replaces a loop of a few trips by copies of its body, and repeats a tiny body";
     LOOP_VECTORIZE "loop-vectorize" Function(loops::vectorize) "Runs several trips of a loop at once, in vectors";
     LOWER_CONSTANT "lower-constant-intrinsics" Function(constant_intrinsics::run)
         "Answers llvm.is.constant and llvm.objectsize, and drops the code that this rules out";
@@ -68,6 +69,8 @@ passes! {
     NARY_REASSOCIATE "nary-reassociate" Function(regroup::for_reuse::run) "Regroups an expression to reuse one that is there already";
     PROMOTE_ALLOCA "promote-alloca-to-vector" Function(promote_alloca::run) "Keeps small arrays in vector values";
     REASSOCIATE "reassociate" Function(regroup::by_rank::run) "Sorts sums and products by how early their operands are known";
+    PARTIALLY_INLINE "partially-inline-libcalls" Function(square_roots::run)
+        "Computes sqrt in place, and calls the library only to set errno";
     SCALARIZE_MASKED "scalarize-masked-mem-intrin" Function(scalarize::masked_accesses)
         "Expands the masked loads, stores, gathers and scatters that the processor lacks";
     SCALARIZER "scalarizer" Function(scalarize::operations) "Splits vector operations into one for each lane";
@@ -127,6 +130,7 @@ static LATE: &[Step] = &[
     Step::once(&DSE).thorough(),
     Step::once(&SIMPLIFYCFG),
     Step::after_change(&INSTCOMBINE),
+    Step::once(&PARTIALLY_INLINE),
     Step::once(&LOOP_EXPAND).thorough(),
     Step::after_change(&INSTCOMBINE),
     Step::once(&SLP).thorough(),

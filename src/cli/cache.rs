@@ -74,7 +74,7 @@ impl Cache {
         let mut options = options.clone();
         (options.time_passes, options.leak_memory) = (false, false);
         let mut hasher = Xxh3::new();
-        hasher.update(format!("{} {options:?}\0", self.build).as_bytes());
+        hasher.update(format!("{} {options:?} {:?}\0", self.build, options.native_features()).as_bytes());
         inputs.into_iter().for_each(|input| hasher.update(&xxh3_128(input).to_le_bytes()));
         Key(hasher.digest128())
     }

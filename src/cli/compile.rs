@@ -69,7 +69,7 @@ pub struct Arguments {
     #[arg(long, value_name = "MODEL", value_enum, help_heading = "Code")]
     relocation_model: Option<Relocation>,
 
-    /// The processor for functions that name none, such as x86-64-v3
+    /// The processor for functions that name none, such as x86-64-v3, or `native`
     #[arg(long, value_name = "NAME", help_heading = "Code")]
     cpu: Option<String>,
 

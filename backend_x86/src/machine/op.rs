@@ -396,9 +396,11 @@ ops! {
     Dppd [0x66_0f3a41] BINARY | IMM_BYTE;
     Vfmadd213ps [0x66_0f38a8] VEX_ONLY | ACCUMULATES;
     Vfmadd231ps [0x66_0f38b8] VEX_ONLY | ACCUMULATES;
+    Vfnmadd231ps [0x66_0f38bc] VEX_ONLY | ACCUMULATES;
     Vfmaddsub213ps [0x66_0f38a6] VEX_ONLY | ACCUMULATES;
     Vfmadd213pd [0x66_0f38a8] VEX_ONLY | ACCUMULATES | W1;
     Vfmadd231pd [0x66_0f38b8] VEX_ONLY | ACCUMULATES | W1;
+    Vfnmadd231pd [0x66_0f38bc] VEX_ONLY | ACCUMULATES | W1;
     Vfmaddsub213pd [0x66_0f38a6] VEX_ONLY | ACCUMULATES | W1;
     Vcvtps2ph [0x66_0f3a1d] VEX_ONLY | FROM_A | IMM_BYTE;
     // Packed integers

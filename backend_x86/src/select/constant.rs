@@ -13,6 +13,8 @@ use smallvec::SmallVec;
 pub(super) enum Invariant {
     Value(Value),
     Number(i64),
+    /// A vector of so many bytes, at this offset in the function's data.
+    Vector(u32, u8),
 }
 
 #[derive(Default)]
@@ -84,6 +86,11 @@ impl Select<'_> {
         dst
     }
 
+    /// In a loop, a register with the vector that is at `data`. Loads are what most vector loops run out of.
+    pub(super) fn vector_before_loop(&mut self, data: Rm, size: Size, class: Class) -> Option<Reg> {
+        self.optimizing().then(|| self.hoist(Invariant::Vector(data.offset as u32, size.bytes() as u8), class))?
+    }
+
     /// A register that is set before the loop that the current row is in, if that is worth it.
     fn hoist(&mut self, invariant: Invariant, class: Class) -> Option<Reg> {
         let block = self.tables.profile.colder_block_before_loop(self.block)?;
@@ -107,6 +114,9 @@ impl Select<'_> {
             match invariant {
                 Invariant::Value(value) => self.materialize(reg, value),
                 Invariant::Number(number) => self.set_number(reg, number),
+                Invariant::Vector(offset, bytes) => {
+                    self.emit(Row::new(Op::Movups, Size::within(bytes.into())).dst(reg).rm(Rm::data(offset)));
+                }
             }
             next = following;
         }

@@ -12,7 +12,10 @@ const WRITES_ERRNO: u64 = 0x20;
 pub fn run(_: &mut Scheduler<'_>, program: &mut Program) -> Result<bool> {
     let module = &mut program.module;
     let routines = module.globals.keys().filter_map(|global| Some((global, Routine::of(module, global)?)));
-    let routines = Vec::from_iter(routines);
+    // Without `errno` a front end says more of a mathematical function than is known here.
+    let is_open = |global| module.function_attributes(global).memory().writes();
+    let routines =
+        Vec::from_iter(routines.filter(|&(global, routine)| routine.conduct() != Conduct::Computes || is_open(global)));
     // A declaration speaks to all its callers, so one that has its own idea of the library rules it out.
     let mut seen = HashSet::default();
     let mut kinds = module
@@ -37,6 +40,10 @@ fn attributes_of(module: &Module, global: Global, conduct: Conduct) -> Attribute
         Conduct::Reads => (reads, of_pointer(Usage::READ)),
         Conduct::Searches => (reads, Attributes::default().with(AttributeKind::ReadOnly)),
         Conduct::Writes => (arguments.0, Attributes::default()),
+        // The rounding mode is memory of the library, which `fesetround` writes.
+        Conduct::Computes => {
+            (MemoryEffects::INACCESSIBLE.intersect(MemoryEffects::READ).0 | WRITES_ERRNO, Attributes::default())
+        }
         Conduct::Allocates => (MemoryEffects::INACCESSIBLE.0 | WRITES_ERRNO, Attributes::default()),
         Conduct::Frees => (MemoryEffects::INACCESSIBLE.0 | arguments.0, of_pointer(Usage::READ | Usage::WRITTEN)),
     };

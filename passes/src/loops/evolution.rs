@@ -6,6 +6,7 @@
 use super::linear::{Atom, Linear};
 use super::{Nest, Shape};
 use crate::facts::tracked_width;
+use alloc::vec::Vec;
 use pilaster_ir::*;
 
 /// Rows that one query looks at.
@@ -66,6 +67,14 @@ impl Evolution {
     }
 }
 
+/// A claim to be checked at run time: on every trip, `number` is from `least` to `most`. Its step is a constant.
+#[derive(PartialEq)]
+pub struct Assumption {
+    pub number: Evolution,
+    pub least: i64,
+    pub most: i64,
+}
+
 struct Query<'q, 'a, 'm> {
     nest: &'q Nest<'a, 'm>,
     shape: &'q Shape,
@@ -75,13 +84,25 @@ struct Query<'q, 'a, 'm> {
     open: Option<Value>,
     /// Whether a phi is being tried as the previous trip's value of something else.
     is_lagging: bool,
+    /// Where to note that a 32-bit number is taken not to wrap, if that is allowed.
+    assumptions: Option<&'q mut Vec<Assumption>>,
 }
 
 impl Nest<'_, '_> {
     pub fn evolution(&self, shape: &Shape, value: Value, reading: Reading) -> Option<Evolution> {
+        self.evolution_assuming(shape, value, reading, None)
+    }
+
+    pub fn evolution_assuming(
+        &self,
+        shape: &Shape,
+        value: Value,
+        reading: Reading,
+        assumptions: Option<&mut Vec<Assumption>>,
+    ) -> Option<Evolution> {
         tracked_width(self.ty(value)).filter(|&bits| bits > 1)?;
-        Query { nest: self, shape, rows_left: MAX_ROWS, invariant_depth: 0, open: None, is_lagging: false }
-            .value(value, reading)
+        let (rows_left, invariant_depth, open, is_lagging) = (MAX_ROWS, 0, None, false);
+        Query { nest: self, shape, rows_left, invariant_depth, open, is_lagging, assumptions }.value(value, reading)
     }
 
     /// Computes at the position what a value of type `ty` is in trip number `trip`, an `i64`.
@@ -137,17 +158,31 @@ impl Query<'_, '_, '_> {
                 Evolution::from(Linear::from(-1)).plus_scaled(&self.value(at(0), reading)?, -1)
             }
             Trunc if is_exact => self.value(at(0), reading),
-            SExt if reading != Reading::Unsigned => self.value(at(0), Reading::Signed),
+            SExt if reading != Reading::Unsigned => self.extended(at(0), Reading::Signed),
             ZExt if flags.contains(Flags::NNEG) && reading != Reading::Unsigned => {
-                self.value(at(0), Reading::Signed).or_else(|| self.value(at(0), Reading::Unsigned))
+                self.value(at(0), Reading::Signed).or_else(|| self.extended(at(0), Reading::Unsigned))
             }
-            ZExt => self.value(at(0), Reading::Unsigned),
+            ZExt => self.extended(at(0), Reading::Unsigned),
             Gep if reading == Reading::Wrapping => self.address(inst, reading, reading),
             Gep if reading == Reading::Unsigned && flags.contains(Flags::NUSW) => {
                 self.address(inst, reading, Reading::Signed)
             }
             _ => None,
         }
+    }
+
+    /// A number that equals `value` modulo its range, and lies in that range, is `value`.
+    fn extended(&mut self, value: Value, reading: Reading) -> Option<Evolution> {
+        self.value(value, reading).or_else(|| {
+            let may_assume = self.assumptions.is_some() && self.open.is_none() && self.nest.ty(value) == Type::I32;
+            let number = may_assume.then(|| self.value(value, Reading::Wrapping))??;
+            i32::try_from(number.step.as_constant()?).ok()?;
+            let least = if reading == Reading::Signed { i32::MIN.into() } else { 0 };
+            let assumption = Assumption { number: number.clone(), least, most: least + i64::from(u32::MAX) };
+            let known = self.assumptions.as_mut()?;
+            known.extend((!known.contains(&assumption)).then_some(assumption));
+            Some(number)
+        })
     }
 
     fn address(&mut self, gep: Inst, reading: Reading, of_words: Reading) -> Option<Evolution> {

@@ -5,6 +5,7 @@ use super::evolution::{Evolution, Reading};
 use super::{Nest, Shape};
 use crate::alias::{ANYWHERE, Place, is_plain};
 use crate::bytes::is_bits;
+use crate::library::forgoes_builtins;
 use pilaster_ir::*;
 use smallvec::SmallVec;
 
@@ -20,10 +21,10 @@ struct Sweep {
 
 pub fn run(nest: &mut Nest<'_, '_>) {
     // The library's own functions would come to call themselves.
-    let (module, attributes) = (nest.module(), nest.attributes());
-    let is_library = matches!(module.global_name(nest.global), b"memset" | b"memcpy" | b"memmove");
-    let bans = ["no-builtins", "no-builtin-memset", "no-builtin-memcpy", "no-builtin-memmove"];
-    if is_library || bans.iter().any(|ban| attributes.string(module, ban).is_some()) {
+    let module = nest.module();
+    if matches!(module.global_name(nest.global), b"memset" | b"memcpy" | b"memmove")
+        || forgoes_builtins(module, nest.global)
+    {
         return;
     }
     let shapes = nest.shapes();

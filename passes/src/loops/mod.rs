@@ -11,11 +11,13 @@ mod count;
 mod delete;
 mod evolution;
 mod form;
+mod forward;
 mod idiom;
 mod interchange;
 mod licm;
 mod linear;
 mod nest;
+mod partial;
 mod promote;
 mod reduce;
 mod rotate;
@@ -47,7 +49,11 @@ loop_passes! {
     indvars simplify_counters;
     idiom idiom::run;
     delete delete::run;
-    unroll |nest| unroll::run(nest, unroll::Spare::Nothing);
+    forward forward::run;
+    unroll |nest| {
+        unroll::run(nest, unroll::Spare::Nothing);
+        partial::run(nest);
+    };
     unswitch |nest| unswitch::run(nest, unswitch::Reach::Any);
     interchange interchange::run;
     vectorize vectorize::run;
@@ -76,6 +82,8 @@ loop_passes! {
             delete::run(nest);
             vectorize::run(nest);
             unroll::run(nest, unroll::Spare::Nothing);
+            forward::run(nest);
+            partial::run(nest);
         }
     };
     /// The steps that suit loops to the machine, which simplification would undo.

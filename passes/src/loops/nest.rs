@@ -41,6 +41,10 @@ pub struct Nest<'a, 'm> {
     pub changed: bool,
     /// How many more rows copies of loops may add.
     pub growth: usize,
+    /// How many rows the function had.
+    pub original_size: usize,
+    /// The headers of the vector loops and of those behind them, which are not worth more copies.
+    pub finished: HashSet<Block>,
     usages: &'a mut Usages,
     /// `Some` if the function has private memory, and then whether `usages` has seen every phi.
     has_fresh_usages: Option<bool>,
@@ -62,6 +66,8 @@ pub fn edit(
     scratch.usages.compute_if_useful(module, global, function);
     let mut nest = Nest {
         growth: function.inst_count() + SPARE_GROWTH,
+        original_size: function.inst_count(),
+        finished: HashSet::default(),
         editor: Editor::new(module, function, &mut scratch.edit),
         global,
         goal: goal_of(context),

@@ -13,8 +13,12 @@ impl Rebuild<'_, '_> {
 
     /// The lanes of `mask` in the integer vector `ty`.
     pub fn mask_as(&mut self, mask: Value, ty: Type) -> Value {
-        let lanes = self.part(mask, 0);
-        self.resize(Opcode::SExt, lanes, ty)
+        let module = self.module();
+        let folded = eval::fold(module, self.function_mut(), Operation::new(Opcode::SExt, ty), &[mask]);
+        folded.unwrap_or_else(|| {
+            let lanes = self.part(mask, 0);
+            self.resize(Opcode::SExt, lanes, ty)
+        })
     }
 
     /// Gives `masks` the same lanes: those of the first that is no constant.

@@ -9,6 +9,9 @@ use smallvec::SmallVec;
 
 pub(super) const ANY: u32 = Indices::POISON_LANE;
 
+/// Registers that are shuffled into one, two at a time. From more it is as quick to pick single lanes.
+const MAX_MERGED_REGISTERS: usize = 4;
+
 type LaneList = SmallVec<[u32; 32]>;
 
 impl Rebuild<'_, '_> {
@@ -86,6 +89,7 @@ impl Rebuild<'_, '_> {
             _ if used.iter().all(|&register| self.function().is_constant(register)) => None,
             [only] => self.try_shuffle(ty, [only; 2], &mask),
             [first, second] => self.try_shuffle(ty, [first, second], &mask),
+            _ if source == ty && used.len() <= MAX_MERGED_REGISTERS => self.merge_in_turn(ty, &used, &mask),
             _ => None,
         };
         native.or_else(|| self.fill_by_halves(ty, &used, &mask)).unwrap_or_else(|| {
@@ -93,6 +97,20 @@ impl Rebuild<'_, '_> {
             lanes.truncate(mask.iter().rposition(|&lane| lane != ANY).map_or(0, |last| last + 1));
             self.register_of_lanes(ty, &lanes)
         })
+    }
+
+    /// Brings the lanes of the first two registers to their places, and goes on with the result and the others.
+    fn merge_in_turn(&mut self, ty: Type, registers: &[Value], mask: &[u32]) -> Option<Value> {
+        let count = self.lane_count(ty);
+        let early = LaneList::from_iter(mask.iter().map(|&lane| if lane < 2 * count { lane } else { ANY }));
+        let mut rest = Values::from_slice(&registers[1..]);
+        rest[0] = self.try_shuffle(ty, [registers[0], registers[1]], &early)?;
+        let renumber = |(at, &lane): (u32, &u32)| match lane {
+            ANY => ANY,
+            _ if lane < 2 * count => at,
+            _ => lane - count,
+        };
+        Some(self.fill_register(ty, &rest, &LaneList::from_iter((0..).zip(mask).map(renumber))))
     }
 
     fn try_shuffle(&mut self, ty: Type, operands: [Value; 2], mask: &[u32]) -> Option<Value> {

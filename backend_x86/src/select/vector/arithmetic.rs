@@ -22,6 +22,7 @@ impl Recipe<'_> {
             _ if !self.has_integers(shape.size) => return None,
             Opcode::Add if let Some(sum) = self.add_neighbours(shape, x, y) => return Some(sum),
             Opcode::Add => shape.by_lane(ADDS),
+            Opcode::Sub if let Some(average) = self.average(shape, x, y) => return Some(average),
             Opcode::Sub => shape.by_lane(SUBTRACTS),
             Opcode::Mul => return Some(self.multiply_values(shape, x, y)),
             _ => return None,

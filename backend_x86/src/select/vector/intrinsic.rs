@@ -35,6 +35,10 @@ impl Recipe<'_> {
                 rounding_mode(intrinsic) as u32,
             ),
             (Fma | FMulAdd, &[x, y, addend]) if self.has(Features::FMA) => self.fused(shape, x, y, addend),
+            (FMulAdd, &[x, y, addend]) if let Some([x, y]) = self.without_negation(x, y) => {
+                let product = self.arithmetic(Opcode::FMul, shape, x, y)?;
+                self.binary(shape.by_precision(Op::Subps, Op::Subpd), size, addend.into(), product)
+            }
             (FMulAdd, &[x, y, addend]) => {
                 let product = self.arithmetic(Opcode::FMul, shape, x, y)?;
                 self.binary(shape.by_precision(Op::Addps, Op::Addpd), size, product, addend.into())
@@ -88,8 +92,17 @@ impl Recipe<'_> {
         self.shuffle(mask, [x, x], false)
     }
 
+    /// The factors of `-(x * y)`, if one of `x` and `y` is a negation.
+    fn without_negation(&self, x: Value, y: Value) -> Option<[Value; 2]> {
+        [(x, y), (y, x)].into_iter().find_map(|(x, y)| self.operands_of(x, Opcode::FNeg).map(|[x]| [x, y]))
+    }
+
     /// The instruction overwrites one operand. That should be the addend, unless it can come from memory.
     fn fused(&mut self, shape: Shape, x: Value, y: Value, addend: Value) -> Source {
+        if let Some([x, y]) = self.without_negation(x, y) {
+            let ([b, rm], op) = (self.commuted(x, y), shape.by_precision(Op::Vfnmadd231ps, Op::Vfnmadd231pd));
+            return self.push(Step { a: addend.into(), b, rm, ..Step::new(op, shape.size) });
+        }
         let [x, y] = self.commuted(x, y);
         let step = if self.function.is_constant(addend) {
             Step {

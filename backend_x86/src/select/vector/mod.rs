@@ -93,7 +93,11 @@ impl Select<'_> {
         let rm = match step.rm {
             Source::None => Rm::NONE,
             Source::Memory(pointer) => self.memory(pointer),
-            Source::Constant(index) if may_read_memory => self.pooled_vector(recipe.constant_bytes(index)),
+            Source::Constant(index) if may_read_memory => {
+                let bytes = recipe.constant_bytes(index);
+                let data = self.pooled_vector(bytes);
+                self.constant_rm(data, Size::within(bytes.len() as u64))
+            }
             Source::Value(value) if may_read_memory && recipe.mentions(value) == 1 => self.vector_rm(value, step.reads),
             source => self.source_register(recipe, source, results).into(),
         };
@@ -119,15 +123,23 @@ impl Select<'_> {
                 let bytes = recipe.constant_bytes(index);
                 let size = Size::within(bytes.len() as u64);
                 let data = self.pooled_vector(bytes);
-                self.define(recipe::class_of_size(size), Row::new(Op::Movups, size).rm(data))
+                let class = recipe::class_of_size(size);
+                self.vector_before_loop(data, size, class)
+                    .unwrap_or_else(|| self.define(class, Row::new(Op::Movups, size).rm(data)))
             }
         }
+    }
+
+    fn constant_rm(&mut self, data: Rm, size: Size) -> Rm {
+        let register = (size >= Size::B16).then(|| self.vector_before_loop(data, size, recipe::class_of_size(size)));
+        register.flatten().map_or(data, Rm::from)
     }
 
     /// `value` as the r/m operand of an instruction that reads `size` bytes of memory.
     fn vector_rm(&mut self, value: Value, size: Size) -> Rm {
         if self.function.is_constant(value) && self.class(value) != Class::Int && self.size(value) >= size {
-            return self.pooled(value);
+            let data = self.pooled(value);
+            return self.constant_rm(data, self.size(value));
         }
         self.load_within(value, size).unwrap_or_else(|| self.reg(value).into())
     }

@@ -1,4 +1,5 @@
-//! Sums of neighbouring lanes. The IR has no such operation, so they come as arithmetic on the halves of wider lanes.
+//! Instructions that stand for several operations: averages, and sums of neighbouring lanes. The IR has no such sum, so
+//! it comes as arithmetic on the halves of wider lanes.
 
 use super::recipe::{Recipe, Shape, Source};
 use crate::machine::Op::*;
@@ -28,6 +29,16 @@ impl Recipe<'_> {
             }
             _ => None,
         }
+    }
+
+    /// `(a | b) - ((a ^ b) >> 1)`, the average that rounds up.
+    pub fn average(&mut self, shape: Shape, either: Value, half: Value) -> Option<Source> {
+        let op = shape.by_lane([Some(Pavgb), Some(Pavgw), None, None])?;
+        let [a, b] = self.operands_of(either, Opcode::Or)?;
+        self.operands_of(self.with_constant(half, Opcode::LShr, 1)?, Opcode::Xor)
+            .filter(|&pair| pair == [a, b] || pair == [b, a])?;
+        let [a, rm] = self.commuted(a, b);
+        Some(self.binary(op, shape.size, a, rm))
     }
 
     fn with_constant(&self, value: Value, opcode: Opcode, constant: u64) -> Option<Value> {

@@ -35,8 +35,8 @@ pub struct Body<'b, 'a, 'm> {
     made: HashMap<(Node, u32), Value>,
     invariants: HashMap<(Node, u32), Value>,
     counters: Vec<Counter>,
-    /// The wide loads of the current part, by their leaders.
-    groups: SmallVec<[(usize, Value); 4]>,
+    /// The wide loads of the current part, by their leaders; for four fields, the even and the odd ones.
+    groups: SmallVec<[(usize, [Value; 2]); 4]>,
     /// For each carried value of an earlier trip, the vector of the previous part.
     previous: SmallVec<[(Node, Value); 2]>,
 }
@@ -51,7 +51,7 @@ struct Counter {
 /// Fills the loop, given what each carried value is on entry. Returns the vectors that each has at the end of a trip.
 pub fn write(nest: &mut Nest<'_, '_>, plan: &Plan, site: Site<'_>, stage: Stage, entries: &[Value]) -> Vec<Vec<Value>> {
     let (made, invariants, counters) = Default::default();
-    let (groups, previous, lanes) = (SmallVec::new(), SmallVec::new(), stage.lanes);
+    let (groups, previous, lanes) = (SmallVec::new(), SmallVec::new(), stage.lanes * plan.graph.fields);
     let mut body = Body { nest, plan, site, lanes, part: 0, made, invariants, counters, groups, previous };
     let mut phis = Vec::new();
     for (own, &entry) in plan.carried.iter().zip(entries) {
@@ -295,7 +295,8 @@ impl Body<'_, '_, '_> {
 
     /// The address that access number `index` has in this lane of the current part.
     fn address(&mut self, index: usize, lane: u32) -> Value {
-        let (access, trips) = (&self.plan.graph.accesses[index], i64::from(self.part * self.lanes + lane));
+        let graph = &self.plan.graph;
+        let (access, trips) = (&graph.accesses[index], i64::from(self.part * self.lanes / graph.fields + lane));
         let start = self.site.starts[index].expect("the access is live");
         let (step, types) = (&access.address.step, &self.nest.module().types);
         if let Some(step @ 1..=0xffff) = step.as_constant() {
@@ -317,7 +318,7 @@ impl Body<'_, '_, '_> {
     fn follow(&mut self, access: &Access) -> Align {
         let (module, attachments) = (self.nest.module(), self.nest.attachments(access.inst));
         // A group is wider than the field that its type's tag names.
-        let is_own = !matches!(access.layout, Layout::Group { .. });
+        let is_own = !matches!(access.layout, Layout::Group { .. }) && self.plan.graph.fields == 1;
         let kept = self.nest.hints.of(module, attachments).speculated;
         self.nest.editor.origin.attachments = if is_own { kept } else { metadata::Attachments::EMPTY };
         let align = self.nest.detail::<pilaster_ir::Access>(access.inst).align();
@@ -337,6 +338,13 @@ impl Body<'_, '_, '_> {
         self.nest.shuffle(vector, unused, &Vec::from_iter((0..self.lanes).rev()))
     }
 
+    /// One in `stride` lanes of `vector`, from lane `first` on.
+    fn every(&mut self, vector: Value, stride: u32, first: u32) -> Value {
+        let (ty, types) = (self.nest.ty(vector), &self.nest.module().types);
+        let ((_, lanes), unused) = (types.as_vector(ty).expect("it is a vector"), self.nest.poison(ty));
+        self.nest.shuffle(vector, unused, &Vec::from_iter((first..lanes).step_by(stride as usize)))
+    }
+
     fn load(&mut self, index: usize) -> Value {
         let (graph, lanes) = (&self.plan.graph, self.lanes);
         let access = &graph.accesses[index];
@@ -349,7 +357,7 @@ impl Body<'_, '_, '_> {
                 let vector = known.unwrap_or_else(|| self.outside(|body| body.spread(value, element)));
                 *self.invariants.entry(key).or_insert(vector)
             }
-            Layout::Forward | Layout::Backward | Layout::Blended => {
+            Layout::Forward | Layout::Backward | Layout::Blended | Layout::Merged => {
                 let address = self.address(index, if access.layout == Layout::Backward { lanes - 1 } else { 0 });
                 let vector = self.touch(access, |nest, align| nest.load(ty, address, align));
                 if access.layout == Layout::Backward { self.reverse(vector) } else { vector }
@@ -359,15 +367,20 @@ impl Body<'_, '_, '_> {
                 apply_with_flags(self.nest, Intrinsic::MaskedLoad, Flags::NONE, ty, &arguments)
             }
             Layout::Group { leader, field, fields } => {
-                let known = self.groups.iter().find(|group| group.0 == leader).map(|group| group.1);
-                let whole = known.unwrap_or_else(|| {
+                if self.groups.iter().all(|group| group.0 != leader) {
                     let (address, ty) =
                         (self.address(leader, 0), self.nest.module().types.vector(element, lanes * fields));
-                    self.touch(&graph.accesses[leader], |nest, align| nest.load(ty, address, align))
-                });
-                self.groups.push((leader, whole));
-                let unused = self.nest.poison(self.nest.ty(whole));
-                self.nest.shuffle(whole, unused, &Vec::from_iter((0..lanes).map(|lane| lane * fields + field)))
+                    let whole = self.touch(&graph.accesses[leader], |nest, align| nest.load(ty, address, align));
+                    // Four fields are two pairs, so that no shuffle has more than two registers to draw on.
+                    let pairs = if fields == 4 { [0, 1].map(|first| self.every(whole, 2, first)) } else { [whole; 2] };
+                    self.groups.push((leader, pairs));
+                }
+                let pairs = self.groups.iter().find(|group| group.0 == leader).expect("it has been loaded").1;
+                if fields == 4 {
+                    self.every(pairs[field as usize % 2], 2, field / 2)
+                } else {
+                    self.every(pairs[0], fields, field)
+                }
             }
             Layout::Scattered => (0..lanes).fold(self.nest.poison(ty), |vector, lane| {
                 let address = self.address(index, lane);
@@ -383,6 +396,10 @@ impl Body<'_, '_, '_> {
         let (place, value) = match access.layout {
             Layout::Forward | Layout::Uniform => ((index, 0), operands[0]),
             Layout::Backward => ((index, lanes - 1), self.reverse(operands[0])),
+            Layout::Merged => {
+                let later = operands[4..].chunks(2).chain([&operands[..2]]);
+                ((index, 0), later.fold(operands[2], |value, store| self.nest.select(store[1], store[0], value)))
+            }
             Layout::Blended => {
                 let old = self.load(index);
                 ((index, 0), self.nest.select(operands[1], operands[0], old))

@@ -38,11 +38,12 @@ pub fn choose(
     trips: Option<u64>,
 ) -> Option<Vec<Stage>> {
     let (vectors, live) = (nest.vectors, || graph.nodes.iter().filter(|data| data.is_live()));
-    let widest = live().filter(|data| !data.is_free() && !is_compact(graph, data)).map(|data| data.width).max()?;
+    let widest =
+        live().filter(|data| !data.is_free() && !is_compact(graph, data)).map(|data| data.width).max()? * graph.fields;
     let fewest = live().map(fewest_lanes).max()?;
     let most = (MAX_REGISTERS * vectors.register_bits / widest).min(dependences.most_lanes);
     let most = trips.map_or(most, |trips| trips.min(most.into()) as u32);
-    let cost = |lanes| Estimate { graph, vectors, lanes }.total();
+    let cost = |lanes| Estimate { graph, vectors, lanes: lanes * graph.fields }.total();
     let candidates = core::iter::successors(Some(fewest), |lanes| Some(2 * lanes)).take_while(|&lanes| lanes <= most);
     let asked = nest
         .property(shape, "llvm.loop.vectorize.width")
@@ -53,8 +54,9 @@ pub fn choose(
 
     let branches = shape.blocks.iter().filter(|&&block| nest.successors(block).len() > 1).count() as u32;
     let exits = shape.exits.len() as u32;
-    let scalar =
-        live().map(scalar_cost).sum::<u32>() + LOOP_COST * exits + BRANCH_COST * branches.saturating_sub(exits);
+    let scalar = graph.fields * live().map(|data| scalar_cost(vectors, data)).sum::<u32>()
+        + LOOP_COST * exits
+        + BRANCH_COST * branches.saturating_sub(exits);
     let pays = |lanes: u32, cost: u32| 8 * (cost + LOOP_COST) <= 7 * scalar * lanes;
     let checks = 4 * (dependences.gaps.len() + 2 * dependences.disjoint.len()) as u64;
     let repays_checks = trips.is_none_or(|trips| trips * u64::from(scalar) >= 4 * checks);
@@ -92,9 +94,10 @@ fn is_compact(graph: &Graph, data: &NodeData) -> bool {
     fewest_lanes(data) > 2 || graph.roots.iter().any(|&root| is_own_sum(&graph.nodes[root]))
 }
 
-fn scalar_cost(data: &NodeData) -> u32 {
+fn scalar_cost(vectors: Vectors, data: &NodeData) -> u32 {
     match (&data.kind, data.opcode()) {
         (Kind::Invariant(_) | Kind::Carried | Kind::Previous(_), _) | (_, Some(ZExt | SExt | Trunc | Freeze)) => 0,
+        (Kind::Call(Intrinsic::Ctpop, _), _) if !vectors.has_all_lane_widths => 14,
         (Kind::Call(Intrinsic::Sqrt, _), _) | (_, Some(FDiv)) => 6,
         (_, Some(UDiv | SDiv | URem | SRem)) => 4,
         (Kind::Call(Intrinsic::Fshl | Intrinsic::Fshr | Intrinsic::Bswap | Intrinsic::Fabs, _), _) => 1,
@@ -157,17 +160,19 @@ impl Estimate<'_> {
         let shuffle = match width {
             32.. => 1,
             _ if vectors.shuffles_bytes => 2,
-            _ => 4,
+            _ => 3,
         } + u32::from(self.lanes * width > 128 && vectors.register_bits > 128);
         match access.layout {
             Layout::Uniform => 0,
-            Layout::Forward => registers,
+            // Part of a register takes a further instruction to load or to store.
+            Layout::Forward => registers + u32::from(!(self.lanes * width).is_multiple_of(128)),
+            Layout::Merged => registers * 3,
             Layout::Backward => registers * (1 + shuffle),
-            Layout::Blended => registers * 3,
+            Layout::Blended => registers * 4,
             Layout::Masked => registers * if access.is_store { 6 } else { 2 },
             Layout::Group { fields: 3, .. } if width < 32 && !vectors.shuffles_bytes => self.lanes * 3,
             Layout::Group { fields, field, .. } => {
-                registers * (shuffle * (fields - 1) + if field == 0 { fields } else { 0 })
+                registers * (shuffle * fields.div_ceil(2) + if field == 0 { fields } else { 0 })
             }
             Layout::Scattered => self.lanes * if width == 8 && !vectors.has_all_lane_widths { 4 } else { 2 },
         }
@@ -178,6 +183,7 @@ impl Estimate<'_> {
         let (source, width) = (operand_width(self.graph, node, 0), data.width);
         let (last, is_rich) = (&self.graph.nodes[data.operands[data.operands.len() - 1]], vectors.has_all_lane_widths);
         let is_short = || data.operands.iter().all(|&operand| self.graph.nodes[operand].signed_bits() <= width / 2 + 1);
+        let is_unsigned_short = || data.operands.iter().all(|&operand| self.graph.nodes[operand].unsigned_bits() <= 32);
         let each = match operation.opcode {
             ZExt | SExt if source == 1 => u32::from(operation.opcode == ZExt),
             ZExt | SExt => return self.resize(source, width, operation.opcode == SExt),
@@ -186,7 +192,7 @@ impl Estimate<'_> {
                 8 => 5,
                 32 if !is_rich && is_short() => 2,
                 32 if !is_rich => 6,
-                64 if is_short() && is_rich => 1,
+                64 if (is_short() && is_rich) || is_unsigned_short() => 1,
                 64 => 7,
                 _ => 1,
             },

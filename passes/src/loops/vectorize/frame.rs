@@ -4,13 +4,16 @@ use super::body::{self, Site, apply_with_flags};
 use super::carried::{Carried, Operator};
 use super::memory::{Layout, Region};
 use super::{Plan, Stage};
-use crate::loops::evolution::Reading;
+use crate::loops::evolution::{Assumption, Reading};
 use crate::loops::{Nest, Shape};
 use crate::scalarize::splat;
 use alloc::vec::Vec;
 use pilaster_ir::IntPredicate::*;
 use pilaster_ir::Opcode::*;
 use pilaster_ir::*;
+
+/// How the way round a vector loop is weighed against the way into it.
+const LEAVING: [u32; 2] = [1, 3];
 
 struct Frame<'f, 'a, 'm> {
     nest: &'f mut Nest<'a, 'm>,
@@ -71,15 +74,31 @@ impl Frame<'_, '_, '_> {
     fn leave_if(&mut self, condition: Value, target: Block) -> Option<Block> {
         (self.nest.as_int(condition) != Some(0)).then(|| {
             let (source, next) = (self.block, self.nest.editor.add_block_after(self.block));
+            let module = self.nest.module();
+            self.nest.editor.origin.attachments =
+                self.nest.hints.with_weights(module, metadata::Attachments::EMPTY, LEAVING);
             self.nest.cond_br(condition, target, next);
             self.switch_to(next);
             source
         })
     }
 
-    /// Whether a dependence that was not known before forbids the vector loops.
+    /// Whether a false assumption, or a dependence that was not known before, forbids the vector loops.
     fn clashes(&mut self) -> Value {
         let (dependences, mut any) = (&self.plan.dependences, self.nest.int(Type::I1, 0));
+        let assumptions = &self.plan.graph.assumptions;
+        for Assumption { number, least, most } in assumptions {
+            // With 32-bit steps and counts nothing overflows, so what holds at both ends holds between them.
+            let is_long = self.nest.icmp_int(Ugt, self.trips, i32::MAX.into());
+            let last_trip = self.nest.binary_int(Sub, self.trips, 1);
+            let ends = [self.nest.expand(&number.start, Type::I64), self.nest.expand_at(number, Type::I64, last_trip)];
+            any = self.nest.binary(Or, any, is_long);
+            for end in ends {
+                let beyond = self.nest.binary_int(Sub, end, *least);
+                let is_outside = self.nest.icmp_int(Ugt, beyond, most - least);
+                any = self.nest.binary(Or, any, is_outside);
+            }
+        }
         for gap in &dependences.gaps {
             let (least, most) = gap.clashing(self.plan.stages[0].lanes);
             let distance = self.nest.expand(&gap.distance, Type::I64);
@@ -94,8 +113,8 @@ impl Frame<'_, '_, '_> {
             any = self.nest.binary(Or, any, clashes);
         }
         // An access that no trip makes may have poison for its address.
-        let may_be_poison =
-            dependences.has_checks() && self.plan.graph.accesses.iter().any(|access| access.is_conditional);
+        let may_be_poison = (dependences.has_checks() || !assumptions.is_empty())
+            && self.plan.graph.accesses.iter().any(|access| access.is_conditional);
         if may_be_poison { self.nest.unary(Freeze, any) } else { any }
     }
 
@@ -136,6 +155,7 @@ impl Frame<'_, '_, '_> {
         let skipping = self.leave_if(is_empty, join);
         let (before, block) = (self.block, self.nest.editor.add_block_after(self.block));
         self.nest.br(block);
+        self.nest.finished.insert(block);
         self.switch_to(block);
         let trip = self.nest.phi(Type::I64, &[self.done], &[before]);
         let site = Site { before, block, first_trip: self.done, trip, starts };

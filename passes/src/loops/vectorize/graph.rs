@@ -1,9 +1,11 @@
 //! One trip of a loop as a list of nodes without branches. A block's condition is a mask, and a phi is a `select`.
 
+use super::idioms::Idioms;
 use super::memory::{Access, Layout};
 use crate::alias::is_plain;
 use crate::facts::{Facts, tracked_width};
-use crate::loops::evolution::{Evolution, Reading};
+use crate::loops::evolution::{Assumption, Evolution, Reading};
+use crate::loops::linear::Linear;
 use crate::loops::{Nest, Shape};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -62,6 +64,9 @@ pub struct Graph {
     pub accesses: Vec<Access>,
     /// The nodes that the next trip needs.
     pub roots: SmallVec<[Node; 4]>,
+    pub assumptions: Vec<Assumption>,
+    /// The lanes that one trip takes. See [`super::records`].
+    pub fields: u32,
     of_value: HashMap<Value, Node>,
     /// The mask of each block that only some trips run.
     masks: SmallVec<[(Block, Node); 8]>,
@@ -109,7 +114,7 @@ impl NodeData {
 
 impl Graph {
     pub fn of(nest: &mut Nest<'_, '_>, shape: &Shape) -> Option<Self> {
-        let mut graph = Self::default();
+        let mut graph = Self { fields: 1, ..Self::default() };
         for &block in &shape.blocks {
             if !matches!(nest.opcode(nest.terminator(block)), Opcode::Br | Opcode::CondBr) {
                 return None;
@@ -232,26 +237,9 @@ impl Graph {
         let kind = vector_form(nest, inst).filter(|_| has_lanes && nest.is_speculatable(module, inst));
         let operands = SmallVec::<[Node; 3]>::from_iter(arguments.iter().map(|&value| self.node(nest, value)));
         Some(match kind {
-            Some(Kind::Call(Intrinsic::Abs, _)) => self.add_absolute(ty, operands[0]),
-            Some(kind) => self.add(kind, ty, &operands),
+            Some(kind) => Idioms { graph: self, nest, ty }.add(kind, &operands),
             None => self.add(Kind::Scalar, ty, &[]),
         })
-    }
-
-    /// `|a - b|` of unsigned numbers is the greater minus the lesser, which needs no wider lanes than they do.
-    fn add_absolute(&mut self, ty: Type, operand: Node) -> Node {
-        let data = &self.nodes[operand];
-        if let (Some(Opcode::Sub), &[a, b]) = (data.opcode(), &data.operands[..])
-            && let bits @ 1..=16 = self.nodes[a].unsigned_bits().max(self.nodes[b].unsigned_bits())
-            && bits < data.bits()
-        {
-            let ordered =
-                [Intrinsic::UMax, Intrinsic::UMin].map(|end| self.add(Kind::Call(end, Flags::NONE), ty, &[a, b]));
-            let distance = self.compute(Opcode::Sub, ty, &ordered);
-            self.nodes[distance].facts = Facts::with_bits(self.nodes[distance].bits(), u64::MAX << bits, 0);
-            return distance;
-        }
-        self.add(Kind::Call(Intrinsic::Abs, Flags::NONE), ty, &[operand])
     }
 
     fn add_blend(&mut self, nest: &mut Nest<'_, '_>, shape: &Shape, phi: Inst) -> Node {
@@ -266,7 +254,8 @@ impl Graph {
         for &(value, source) in &entries[1..] {
             let (mask, value) = (self.edge_mask(nest, shape, source, block), self.node(nest, value));
             if value != blend {
-                blend = self.compute(Opcode::Select, ty, &[mask, value, blend]);
+                blend = Idioms { graph: self, nest, ty }
+                    .add(Kind::Compute(Operation::new(Opcode::Select, ty)), &[mask, value, blend]);
             }
         }
         blend
@@ -276,7 +265,16 @@ impl Graph {
         let (&pointer, stored) = nest.operands(inst).split_last().filter(|_| is_plain(nest, inst))?;
         let ty = stored.first().map_or(nest.result_type(inst), |&value| nest.ty(value));
         let size = i64::from(lane_bits(ty).filter(|&bits| bits > 1 && nest.ty(pointer) == Type::PTR)? / 8);
-        let address = nest.evolution(shape, pointer, Reading::Wrapping)?;
+        let mut address = nest.evolution_assuming(shape, pointer, Reading::Wrapping, Some(&mut self.assumptions))?;
+        // A stride that is a parameter is mostly 1. In a nest it is mostly the width of a matrix.
+        if let (0, &[((stride, None), scale)]) = (address.step.constant, &address.step.terms[..])
+            && scale == size
+            && nest.loops.parent(shape.id).is_none()
+        {
+            let assumption = Assumption { number: Linear::from(stride).into(), least: 1, most: 1 };
+            self.assumptions.extend((!self.assumptions.contains(&assumption)).then_some(assumption));
+            address.step = size.into();
+        }
         let (is_store, index) = (!stored.is_empty(), self.accesses.len());
         let mut operands = SmallVec::<[Node; 2]>::from_iter(stored.iter().map(|&value| self.node(nest, value)));
         operands.extend(self.mask(nest.block_of(inst)));

@@ -3,7 +3,8 @@
 //! A vector trip runs each access for all its lanes before the next one. That is wrong where a later access, in an
 //! earlier lane, touches the same bytes. A known distance limits the lanes; an unknown one is checked at run time.
 
-use super::graph::{Graph, Node};
+use super::graph::{Graph, Kind, Node};
+use super::records;
 use crate::alias::{ANYWHERE, Place};
 use crate::loops::evolution::Evolution;
 use crate::loops::linear::Linear;
@@ -43,6 +44,9 @@ pub enum Layout {
     Backward,
     /// A forward store under a mask, to memory that every trip stores to. The other lanes get their old values.
     Blended,
+    /// A forward store that stands for all those to its address, one of which every trip makes. Its further operands
+    /// are the values and masks of the earlier ones.
+    Merged,
     /// A forward access that leaves the lanes outside its mask alone.
     Masked,
     /// Element `field` of the `fields` in a step. The access `leader` has element 0.
@@ -99,7 +103,7 @@ impl Access {
 
 /// Also returns whether a vector trip reads past its last element, so that another trip must follow.
 pub fn examine(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Option<(Dependences, bool)> {
-    if graph.accesses.len() > MAX_ACCESSES {
+    if graph.accesses.len() > MAX_ACCESSES || graph.assumptions.len() > MAX_CHECKS {
         return None;
     }
     for index in 0..graph.accesses.len() {
@@ -108,10 +112,41 @@ pub fn examine(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Opt
     for access in graph.accesses.iter().filter(|access| !matches!(access.layout, Layout::Masked | Layout::Blended)) {
         graph.nodes[access.node].operands.truncate(access.is_store.into());
     }
+    merge_stores(graph);
     graph.mark_live();
-    let overreads = form_groups(shape, graph);
+    let (overreads, fields) = (form_groups(shape, graph), records::alike_fields(graph));
+    if fields.is_some() {
+        records::move_to_leaders(graph);
+    }
     nest.refresh_aliases();
-    Some((dependences(nest, graph)?, overreads))
+    let dependences = dependences(nest, graph)?;
+    fields.into_iter().for_each(|fields| records::keep_first_field(graph, fields));
+    Some((dependences, overreads))
+}
+
+/// Makes one store of those in the arms of a branch, if no other access comes between them.
+fn merge_stores(graph: &mut Graph) {
+    let is_same = |first: &Access, second: &Access| {
+        first.layout == Layout::Blended
+            && second.is_store
+            && (&first.address, first.size) == (&second.address, second.size)
+    };
+    let merged = Vec::from_iter(graph.accesses.chunk_by(is_same).filter_map(|run| {
+        let (last, ty) = (&run[run.len() - 1], graph.nodes[run[0].node].ty);
+        let is_whole =
+            run.len() > 1 && graph.accesses.iter().filter(|other| is_same(&run[0], other)).count() == run.len();
+        let is_alike = run.iter().all(|store| store.layout == Layout::Blended && graph.nodes[store.node].ty == ty);
+        (is_whole && is_alike).then(|| run[0].position..last.position)
+    }));
+    for earlier in merged {
+        let last = graph.accesses[earlier.end].node;
+        graph.accesses[earlier.end].layout = Layout::Merged;
+        for store in &graph.accesses[earlier] {
+            let operands = core::mem::take(&mut graph.nodes[store.node].operands);
+            graph.nodes[store.node].kind = Kind::Scalar;
+            graph.nodes[last].operands.extend(operands);
+        }
+    }
 }
 
 fn layout(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &Graph, access: &Access) -> Option<Layout> {

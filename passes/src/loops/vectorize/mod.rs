@@ -10,8 +10,10 @@ mod carried;
 mod cost;
 mod frame;
 mod graph;
+mod idioms;
 mod memory;
 mod narrow;
+mod records;
 
 pub use cost::call_cost;
 pub use graph::lane_bits;
@@ -47,6 +49,7 @@ pub fn run(nest: &mut Nest<'_, '_>) {
     for shape in nest.shapes().iter() {
         if let Some(plan) = plan(nest, shape) {
             frame::build(nest, shape, &plan);
+            nest.finished.insert(shape.header);
             nest.reshaped();
         }
     }

@@ -47,10 +47,34 @@ impl Recipe<'_> {
             return result;
         }
         let is_within_halves = !mask.crosses_halves();
+        if !is_within_halves
+            && self.has(Features::AVX2)
+            && let Some(result) = self.around_quarters(shape, mask, sources)
+        {
+            return result;
+        }
         if !is_within_halves && let Some(result) = self.align_halves(shape, mask, sources) {
             return result;
         }
         self.shuffle_apart(shape, mask, x, y)
+    }
+
+    /// Packing and unpacking work within halves. With the two middle quarters exchanged, of the result or of the
+    /// sources, they work across the whole register.
+    fn around_quarters(&mut self, shape: Shape, mask: Mask, sources: [Source; 2]) -> Option<Source> {
+        const MIDDLE_EXCHANGED: u32 = 0xd8;
+        let exchanged = |at: usize| at & 7 | (at & 8) << 1 | (at & 16) >> 1;
+        if let Some(repeated) = Mask::from_fn(B32, |at| mask.at(exchanged(at))).repeated() {
+            let packed = self.shuffle_in_halves(shape, repeated, sources);
+            return Some(self.unary_imm(Vpermq, B32, packed, MIDDLE_EXCHANGED));
+        }
+        let repeated =
+            mask.map_sources(|_, source, index| Byte::Of(source, exchanged(index.into()) as u8)).repeated()?;
+        let sources = [0, 1].map(|source| match mask.uses(source) {
+            true => self.unary_imm(Vpermq, B32, sources[usize::from(source)], MIDDLE_EXCHANGED),
+            false => Source::None,
+        });
+        Some(self.shuffle_in_halves(shape, repeated, sources))
     }
 
     /// One source, by one instruction and perhaps a constant.

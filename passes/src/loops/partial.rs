@@ -1,0 +1,96 @@
+//! Repeats the body of a tiny loop, so that its counter and its test are paid for once in several trips.
+//!
+//! The copies form a new loop in front. The old one stays for the trips that are left over.
+
+use super::evolution::Reading;
+use super::{Nest, Shape};
+use pilaster_ir::*;
+use smallvec::SmallVec;
+
+/// Rows that the copies may come to. In a longer body the loop's own instructions do not count.
+const MAX_ROWS: usize = 48;
+/// Rows of a function in which a loop outside all others may be where the time goes.
+const MAX_FUNCTION_ROWS: usize = 120;
+
+pub fn run(nest: &mut Nest<'_, '_>) {
+    for shape in nest.shapes().iter().filter(|shape| shape.blocks.len() == 1 && shape.is_copyable && !shape.has_calls) {
+        let has = |name| nest.property(shape, name).is_some();
+        let may_be_hot = nest.original_size <= MAX_FUNCTION_ROWS || nest.loops.parent(shape.id).is_some();
+        if may_be_hot
+            && !nest.finished.contains(&shape.header)
+            && !has("llvm.loop.unroll.disable")
+            && !has("llvm.loop.unroll.runtime.disable")
+            && let Some(copies) = [4, 2].into_iter().find(|copies| copies * shape.size <= MAX_ROWS.min(nest.growth))
+            && let Some(count) =
+                nest.exact_count(shape).filter(|count| count.constant.is_none_or(|last| last >= copies as u64))
+        {
+            nest.growth -= copies * shape.size;
+            nest.close(shape, &shape.blocks);
+            nest.enter_preheader(shape);
+            let last_trip = nest.expand_count(&count);
+            let trips = nest.binary_int(Opcode::Add, last_trip, 1);
+            repeat(nest, shape, trips, copies as i64);
+            nest.reshaped();
+        }
+    }
+}
+
+/// A 64-bit phi that moves by one, with what it is after `trips`. The new loop then needs no counter of its own.
+fn own_counter(nest: &mut Nest<'_, '_>, shape: &Shape, trips: Value) -> Option<(Value, Value)> {
+    let words = nest.phis(shape.header).map(|phi| nest.result(phi)).filter(|&phi| nest.ty(phi) == Type::I64);
+    let (phi, evolution) = words
+        .filter_map(|phi| Some((phi, nest.evolution(shape, phi, Reading::Wrapping)?)))
+        .find(|(_, evolution)| matches!(evolution.step.as_constant(), Some(1 | -1)))?;
+    Some((phi, nest.expand_at(&evolution, Type::I64, trips)))
+}
+
+fn repeat(nest: &mut Nest<'_, '_>, shape: &Shape, trips: Value, copies: i64) {
+    let (&Shape { header, preheader, .. }, exit, origin) = (shape, shape.exits[0].1, nest.editor.origin);
+    let covered = nest.binary_int(Opcode::And, trips, -copies);
+    let (is_short, counter) = (nest.icmp_int(IntPredicate::Eq, covered, 0), own_counter(nest, shape, covered));
+    let jump = nest.terminator(preheader);
+    let rest = nest.editor.split_before(jump);
+    let (after, body, jump) =
+        (nest.add_block_after(preheader), nest.add_block_after(preheader), nest.terminator(preheader));
+    nest.editor.rewrite(jump, Operation::new(Opcode::CondBr, Type::VOID), &[is_short], &[rest, body]);
+
+    nest.copies.clear();
+    let firsts = nest.entries_from(header, rest);
+    nest.editor.position = Position::End(body);
+    let phi_of = |&(old, first): &(Value, Value)| (old, nest.phi(nest.ty(old), &[first], &[preheader]));
+    let phis: SmallVec<[(Value, Value); 8]> = firsts.iter().map(phi_of).collect();
+    let left = counter.is_none().then(|| nest.phi(Type::I64, &[covered], &[preheader]));
+    let is_copied = |&inst: &Inst| !nest.opcode(inst).has_targets();
+    let (rows, mut entries) = (SmallVec::<[Inst; 24]>::from_iter(nest.rows(header).filter(is_copied)), phis.clone());
+    for _ in 0..copies {
+        nest.start_copy(&entries);
+        rows.iter().for_each(|&inst| _ = nest.copy_row(inst, &[]));
+        entries = nest.entries_from(header, header);
+    }
+    nest.editor.origin = origin;
+    let mut back =
+        SmallVec::<[(Value, Value); 8]>::from_iter(phis.iter().zip(&entries).map(|(phi, entry)| (phi.1, entry.1)));
+    back.extend(left.map(|left| (left, nest.binary_int(Opcode::Add, left, -copies))));
+    let (tested, end) = match counter {
+        Some((phi, end)) => (entries.iter().find(|entry| entry.0 == phi).expect("it is a phi of the header").1, end),
+        None => (back[back.len() - 1].1, nest.int(Type::I64, 0)),
+    };
+    let is_last = nest.icmp(IntPredicate::Eq, tested, end);
+    nest.cond_br(is_last, after, body);
+    for (phi, value) in back {
+        let phi = nest.defining_inst(phi).expect("it was just made");
+        nest.editor.push_entry(phi, value, body);
+    }
+
+    nest.editor.position = Position::End(after);
+    let is_done = nest.icmp(IntPredicate::Eq, covered, trips);
+    nest.cond_br(is_done, exit, rest);
+    nest.extend_phis(exit, header, after);
+    nest.editor.position = Position::Start(rest);
+    for (&(old, first), &(_, resumed)) in firsts.iter().zip(&entries) {
+        let (start, phi) = (nest.phi(nest.ty(old), &[first, resumed], &[preheader, after]), nest.defining_inst(old));
+        let phi = phi.expect("it is a phi of the header");
+        let index = nest.incoming_index(phi, rest).expect("it is the preheader");
+        nest.editor.set_operand(phi, index, start);
+    }
+}

@@ -1,0 +1,220 @@
+//! Computations that have a better form in vectors than the one that suits scalars. Each is found as its node is added.
+
+use super::graph::{Graph, Kind, Node};
+use crate::facts::Facts;
+use crate::loops::Nest;
+use pilaster_ir::Opcode::*;
+use pilaster_ir::*;
+
+/// The lanes that have saturating arithmetic and averages.
+const NARROW_WIDTHS: [u32; 2] = [8, 16];
+
+pub struct Idioms<'i, 'a, 'm> {
+    pub graph: &'i mut Graph,
+    pub nest: &'i mut Nest<'a, 'm>,
+    /// The type of the node that is being added.
+    pub ty: Type,
+}
+
+impl Idioms<'_, '_, '_> {
+    pub fn add(&mut self, kind: Kind, operands: &[Node]) -> Node {
+        let bits = self.ty.int_bits().unwrap_or(0);
+        let better = match (&kind, operands) {
+            _ if bits < 8 => None,
+            (Kind::Call(Intrinsic::Abs, _), &[operand, ..]) => {
+                return self.distance(operand).unwrap_or_else(|| self.graph.add(kind, self.ty, &[operand]));
+            }
+            (&Kind::Compute(Operation { opcode, .. }), _) => match (opcode, operands) {
+                (UDiv | SDiv | URem | SRem, &[dividend, divisor]) => self.divide(opcode, dividend, divisor),
+                (LShr | AShr, &[sum, count]) if self.graph.as_constant(count) == Some(1) => self.average(sum),
+                (Select, &[condition, then, otherwise]) => self.conditional_step(condition, then, otherwise),
+                _ => None,
+            },
+            _ => None,
+        };
+        better.unwrap_or_else(|| {
+            let node = self.graph.add(kind, self.ty, operands);
+            self.saturate(node).unwrap_or(node)
+        })
+    }
+
+    fn binary(&mut self, opcode: Opcode, left: Node, right: Node) -> Node {
+        self.graph.compute(opcode, self.graph.nodes[left].ty, &[left, right])
+    }
+
+    fn with_number(&mut self, opcode: Opcode, left: Node, right: i64) -> Node {
+        let right = self.graph.constant(self.nest, self.graph.nodes[left].ty, right);
+        self.binary(opcode, left, right)
+    }
+
+    fn resize(&mut self, extension: Opcode, node: Node, ty: Type) -> Node {
+        match ty.int_bits().cmp(&self.graph.nodes[node].ty.int_bits()) {
+            core::cmp::Ordering::Equal => node,
+            core::cmp::Ordering::Less => self.graph.compute(Trunc, ty, &[node]),
+            core::cmp::Ordering::Greater => self.graph.compute(extension, ty, &[node]),
+        }
+    }
+
+    fn operands_of(&self, node: Node, opcode: Opcode) -> Option<[Node; 2]> {
+        let data = &self.graph.nodes[node];
+        data.operands[..].try_into().ok().filter(|_| data.opcode() == Some(opcode))
+    }
+
+    /// The narrow lanes that hold both as unsigned numbers, with room in the type for their sum.
+    fn narrow_type(&self, pair: [Node; 2]) -> Option<Type> {
+        let fits = |bits: &u32| pair.iter().all(|&node| self.graph.nodes[node].unsigned_bits() <= *bits);
+        NARROW_WIDTHS.into_iter().find(fits).filter(|&bits| Some(bits) < self.ty.int_bits()).map(Type::int)
+    }
+
+    /// `|a - b|  ==>  umax(a, b) - umin(a, b)`, which needs no wider lanes than `a` and `b` do.
+    fn distance(&mut self, difference: Node) -> Option<Node> {
+        let pair = self.operands_of(difference, Sub)?;
+        let bits = self.narrow_type(pair)?.int_bits()?;
+        let [most, least] =
+            [Intrinsic::UMax, Intrinsic::UMin].map(|end| self.graph.add(Kind::Call(end, Flags::NONE), self.ty, &pair));
+        let distance = self.binary(Sub, most, least);
+        self.graph.nodes[distance].facts = Facts::with_bits(self.ty.int_bits()?, u64::MAX << bits, 0);
+        Some(distance)
+    }
+
+    /// `(a + b + 1) >> 1  ==>  (a | b) - ((a ^ b) >> 1)`, which the selector knows as one instruction.
+    fn average(&mut self, sum: Node) -> Option<Node> {
+        let [left, right] = self.operands_of(sum, Add)?;
+        let ([a, b], other) =
+            self.operands_of(left, Add).zip(Some(right)).or(self.operands_of(right, Add).zip(Some(left)))?;
+        let (pair, _) =
+            [([a, b], other), ([a, other], b)].into_iter().find(|way| self.graph.as_constant(way.1) == Some(1))?;
+        let narrow = self.narrow_type(pair)?;
+        let [a, b] = pair.map(|node| self.resize(ZExt, node, narrow));
+        let (either, differing) = (self.binary(Or, a, b), self.binary(Xor, a, b));
+        let half = self.with_number(LShr, differing, 1);
+        let average = self.binary(Sub, either, half);
+        Some(self.resize(ZExt, average, self.ty))
+    }
+
+    /// `c ? s + x : s  ==>  s + (c ? x : 0)` for a carried `s`. A mask then does for the `select`, and on narrow lanes.
+    fn conditional_step(&mut self, condition: Node, then: Node, otherwise: Node) -> Option<Node> {
+        let is_carried = |node: Node| self.graph.nodes[node].kind == Kind::Carried;
+        let (kept, stepped) = if is_carried(otherwise) { (otherwise, then) } else { (then, otherwise) };
+        let opcode = self.graph.nodes[stepped].opcode().filter(|opcode| matches!(opcode, Add | Sub | Or | Xor))?;
+        let term = match self.operands_of(stepped, opcode).filter(|_| is_carried(kept))? {
+            [own, term] if own == kept => term,
+            [term, own] if own == kept && opcode != Sub => term,
+            _ => return None,
+        };
+        let zero = self.graph.constant(self.nest, self.ty, 0);
+        let arms = if kept == otherwise { [condition, term, zero] } else { [condition, zero, term] };
+        let term = self.graph.compute(Select, self.ty, &arms);
+        Some(self.binary(opcode, kept, term))
+    }
+
+    /// What `node` limits, and to which signed range. It looks through `depth` limits.
+    fn limited(&self, node: Node, depth: u32) -> (Node, i64, i64) {
+        let (graph, data) = (&*self.graph, &self.graph.nodes[node]);
+        let limit = || {
+            let (inner, bound, is_upper) = match (&data.kind, &data.operands[..]) {
+                (Kind::Call(Intrinsic::SMin, _), &[inner, bound]) => (inner, bound, true),
+                (Kind::Call(Intrinsic::SMax, _), &[inner, bound]) => (inner, bound, false),
+                (Kind::Call(Intrinsic::UMin, _), &[inner, bound])
+                    if graph.nodes[inner].facts.is_nonnegative() && graph.nodes[bound].facts.is_nonnegative() =>
+                {
+                    (inner, bound, true)
+                }
+                // x > C ? C : max(x, D)
+                (Kind::Compute(Operation { opcode: Select, .. }), &[condition, bound, inner]) => {
+                    let (Kind::Compute(test), [compared, other]) =
+                        (&graph.nodes[condition].kind, self.operands_of(condition, ICmp)?)
+                    else {
+                        return None;
+                    };
+                    let predicate = IntPredicate::from(test.detail);
+                    let is_own = other == bound && compared == self.limited(inner, depth - 1).0;
+                    (is_own && predicate.is_signed()).then_some(())?;
+                    (inner, bound, matches!(predicate, IntPredicate::Sgt | IntPredicate::Sge))
+                }
+                _ => return None,
+            };
+            let (bound, (subject, least, most)) = (graph.as_constant(bound)?, self.limited(inner, depth - 1));
+            (least..=most).contains(&bound).then_some(if is_upper {
+                (subject, least, bound)
+            } else {
+                (subject, bound, most)
+            })
+        };
+        (depth > 0).then(limit).flatten().unwrap_or((node, i64::MIN, i64::MAX))
+    }
+
+    /// A sum or a difference of narrow numbers that is limited to their range.
+    fn saturate(&mut self, node: Node) -> Option<Node> {
+        let (subject, least, most) =
+            Some(self.ty).filter(|ty| ty.int_bits() > Some(8)).map(|_| self.limited(node, 2))?;
+        let opcode =
+            self.graph.nodes[subject].opcode().filter(|opcode| subject != node && matches!(opcode, Add | Sub))?;
+        let (pair, reach) = (self.operands_of(subject, opcode)?, self.graph.nodes[subject].facts.signed());
+        let (intrinsic, extension, bits) =
+            NARROW_WIDTHS.into_iter().filter(|&bits| Some(bits) < self.ty.int_bits()).find_map(|bits| {
+                let is_limited_to = |low: i64, high: i64| {
+                    let is_within = |&node: &Node| {
+                        self.graph.nodes[node].facts.signed().0 >= low
+                            && self.graph.nodes[node].facts.signed().1 <= high
+                    };
+                    pair.iter().all(is_within)
+                        && (least.max(reach.0), most.min(reach.1)) == (low.max(reach.0), high.min(reach.1))
+                };
+                let (unsigned, signed) = match opcode {
+                    Add => (Intrinsic::UAddSat, Intrinsic::SAddSat),
+                    _ => (Intrinsic::USubSat, Intrinsic::SSubSat),
+                };
+                let half = 1 << (bits - 1);
+                is_limited_to(0, 2 * half - 1)
+                    .then_some((unsigned, ZExt, bits))
+                    .or(is_limited_to(-half, half - 1).then_some((signed, SExt, bits)))
+            })?;
+        let pair = pair.map(|node| self.resize(extension, node, Type::int(bits)));
+        let saturated = self.graph.add(Kind::Call(intrinsic, Flags::NONE), Type::int(bits), &pair);
+        Some(self.resize(extension, saturated, self.ty))
+    }
+
+    /// No vector instruction divides, so a constant divisor becomes a product and a shift.
+    fn divide(&mut self, opcode: Opcode, dividend: Node, divisor: Node) -> Option<Node> {
+        let (divisor, facts) =
+            (self.graph.as_constant(divisor).filter(|&divisor| divisor > 1)?, self.graph.nodes[dividend].facts);
+        let (bits, is_power) = (i64::from(facts.bits()), divisor.count_ones() == 1);
+        let quotient = if matches!(opcode, UDiv | URem) || facts.is_nonnegative() {
+            self.divide_natural(dividend, facts.unsigned().1, divisor as u64)?
+        } else if is_power {
+            let sign = self.with_number(AShr, dividend, bits - 1);
+            let bias = self.with_number(And, sign, divisor - 1);
+            let biased = self.binary(Add, dividend, bias);
+            self.with_number(AShr, biased, divisor.ilog2().into())
+        } else {
+            let sign = self.with_number(AShr, dividend, bits - 1);
+            let flipped = self.binary(Xor, dividend, sign);
+            let (magnitude, most) =
+                (self.binary(Sub, flipped, sign), facts.signed().0.unsigned_abs().max(facts.signed().1.unsigned_abs()));
+            let quotient = self.divide_natural(magnitude, most, divisor as u64)?;
+            let flipped = self.binary(Xor, quotient, sign);
+            self.binary(Sub, flipped, sign)
+        };
+        if matches!(opcode, UDiv | SDiv) {
+            return Some(quotient);
+        }
+        let multiple = self.with_number(Mul, quotient, divisor);
+        Some(self.binary(Sub, dividend, multiple))
+    }
+
+    /// The quotient of a number that is at most `most`. The factor's excess must stay below one unit of the result.
+    fn divide_natural(&mut self, dividend: Node, most: u64, divisor: u64) -> Option<Node> {
+        if divisor.is_power_of_two() {
+            return Some(self.with_number(LShr, dividend, divisor.ilog2().into()));
+        }
+        let (most, divisor) = (u128::from(u32::try_from(most).ok()?), u128::from(divisor));
+        let factor = |shift: u32| (1u128 << shift).div_ceil(divisor);
+        let shift = (1..64).find(|&shift| (factor(shift) * divisor - (1 << shift)) * most < 1 << shift)?;
+        let bits = [32, 64].into_iter().find(|&bits| (factor(shift) * most) >> bits == 0 && shift < bits)?;
+        let wide = self.resize(ZExt, dividend, Type::int(bits));
+        let product = self.with_number(Mul, wide, factor(shift) as i64);
+        let quotient = self.with_number(LShr, product, shift.into());
+        Some(self.resize(ZExt, quotient, self.ty))
+    }
+}
