@@ -28,6 +28,11 @@ fn compiled_programs_agree_with_the_interpreter() {
 }
 
 #[test]
+fn random_pipelines_agree_with_the_interpreter() {
+    assert_agreement(Generator::Ir, 1..13, &[Way::Passes]);
+}
+
+#[test]
 fn a_wrong_compiler_is_caught_and_narrowed_to_its_seed() {
     use std::os::unix::fs::PermissionsExt;
     let directory = tempfile::tempdir().unwrap();

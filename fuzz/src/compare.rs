@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{fmt, io};
+use std::{fmt, fs, io};
 
 /// Limits are on processor time, which a busy machine does not change. Programs take milliseconds.
 const RUN_SECONDS: u32 = 10;
 const BUILD_SECONDS: u32 = 120;
+const PIPELINE_LENGTH: usize = 24;
 /// Of a tool's message.
 const LINES_SHOWN: usize = 8;
 
@@ -24,6 +25,8 @@ pub enum Way {
     O3,
     #[value(name = "s")]
     Os,
+    /// Passes picked at random, and then -O0
+    Passes,
     /// llc-22 -O0, which checks the interpreter and the generator
     Llvm,
 }
@@ -32,6 +35,7 @@ impl fmt::Display for Way {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Way::Llvm => out.write_str("LLVM"),
+            Way::Passes => out.write_str("a random pipeline"),
             level => write!(out, "-{level:?}"),
         }
     }
@@ -85,7 +89,7 @@ impl Compiler {
                 Err(reason) => return Ok(Verdict::Unusable(reason)),
             };
         Verdict::of(&expected, ways, |way| match way {
-            Way::Llvm => self.link_and_run(way, module, &[]),
+            Way::Llvm | Way::Passes => self.link_and_run(way, module, &[]),
             level => outcome(limited(&self.0, RUN_SECONDS).args(["run", "-j1", &level.to_string()]).arg(module)),
         })
     }
@@ -94,9 +98,21 @@ impl Compiler {
     pub(crate) fn link_and_run(&self, way: Way, module: &Path, objects: &[PathBuf]) -> io::Result<Outcome> {
         let scratch = tempfile::tempdir()?;
         let [object, program] = ["program.o", "program"].map(|name| scratch.path().join(name));
+        let (transformed, mut module) = (scratch.path().join("program.ll"), module);
+        if way == Way::Passes {
+            let passes = self.random_passes(module)?;
+            let mut transform = limited(&self.0, BUILD_SECONDS);
+            if let Err(failure) = outcome(
+                transform.args(["opt", "-j1", "--verify-each", "--passes", &passes, "-o"]).args([&transformed, module]),
+            )? {
+                return Ok(Err(failure));
+            }
+            module = &transformed;
+        }
         let mut compile = limited(if way == Way::Llvm { Path::new("llc-22") } else { &self.0 }, BUILD_SECONDS);
         match way {
             Way::Llvm => compile.args(["-O0", "-filetype=obj", "-relocation-model=pic"]),
+            Way::Passes => compile.args(["compile", "-j1", "-O0"]),
             level => compile.args(["compile", "-j1", &level.to_string()]),
         };
         let mut link = limited("cc", BUILD_SECONDS);
@@ -109,6 +125,20 @@ impl Compiler {
             }
         }
         outcome(&mut limited(&program, RUN_SECONDS))
+    }
+
+    /// A list for `--passes`. It is kept beside the module, so that a finding gets the same again.
+    fn random_passes(&self, module: &Path) -> io::Result<String> {
+        let kept = module.with_file_name("passes");
+        if !kept.exists() {
+            let listing =
+                outcome(limited(&self.0, RUN_SECONDS).args(["opt", "--list-passes"]))?.map_err(io::Error::other)?;
+            let names = Vec::from_iter(listing.lines().filter_map(|line| line.split(' ').next()));
+            let mut rng = fastrand::Rng::with_seed(fs::metadata(module)?.len());
+            let picked = Vec::from_iter((0..PIPELINE_LENGTH).filter_map(|_| rng.choice(&names).copied()));
+            fs::write(&kept, picked.join(","))?;
+        }
+        fs::read_to_string(kept)
     }
 }
 

@@ -75,8 +75,10 @@ pub fn hunt(
     fs::create_dir_all(keep)?;
     let keep = &keep.canonicalize()?;
     let mut hunt = Hunt { compiler, generator, ways, keep, found, report: Report::default(), is_over: false };
-    for start in seeds.clone().step_by(generator.batch_size() as usize) {
-        hunt.try_seeds(start..seeds.end.min(start.saturating_add(generator.batch_size())), ways)?;
+    // Each module gets one random pipeline, which a part of it would not get again.
+    let batch_size = if ways.contains(&Way::Passes) { 1 } else { generator.batch_size() };
+    for start in seeds.clone().step_by(batch_size as usize) {
+        hunt.try_seeds(start..seeds.end.min(start.saturating_add(batch_size)), ways)?;
         if hunt.is_over {
             break;
         }

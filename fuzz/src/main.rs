@@ -20,7 +20,7 @@ struct Arguments {
     #[arg(long, value_name = "PATH", global = true, default_value = "target/release/pilaster")]
     pilaster: PathBuf,
 
-    /// The optimization levels to run, and `llvm`
+    /// The optimization levels to run, `passes` and `llvm`
     #[arg(
         long,
         value_name = "A,B",
