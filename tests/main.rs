@@ -3,11 +3,13 @@
 mod assembly;
 mod attributes;
 mod cli;
+mod collector;
 mod coroutines;
 mod files;
 mod generators;
 mod input;
 mod interpreter;
+mod interprocedural;
 mod jit;
 mod languages;
 mod objects;

@@ -10,6 +10,7 @@ use crate::machine::{MachineFunction, Op};
 use crate::object::Piece;
 use crate::policy::Policy;
 use crate::select::{Registers, Selector};
+use crate::statepoints;
 use crate::tidy::Tidier;
 use pilaster_ir::{AttributeSet, Column, Function, Global, Result, ensure};
 
@@ -47,7 +48,9 @@ impl FunctionCompiler {
         finished: &mut dyn FnMut(&'static str, usize),
     ) -> Result<Piece> {
         let policy = self.policy(target, global)?;
-        let legal = self.legalizer.run(target.module, global, function, policy.features)?;
+        let lowered =
+            target.module.uses_statepoints(global).then(|| statepoints::lower(target.module, function)).transpose()?;
+        let legal = self.legalizer.run(target.module, global, lowered.as_ref().unwrap_or(function), policy.features)?;
         finished("legalize", legal.function.inst_count());
         let registers = self.selector.run(target, global, &legal, policy, &mut self.machine).map_err(|error| {
             // A row of the legal form says nothing about the input.
@@ -89,7 +92,10 @@ impl FunctionCompiler {
     fn policy(&mut self, target: &Target<'_>, global: Global) -> Result<Policy> {
         let (module, data) = (target.module, &target.module.globals[global]);
         if let Some(rare) = &data.rare {
-            ensure!(rare.gc.is_none(), "functions with a garbage collector (`gc`) are not supported");
+            ensure!(
+                rare.gc.is_none() || module.uses_statepoints(global),
+                "the only `gc` strategies that are supported are statepoint-example and coreclr"
+            );
             ensure!(rare.prefix.is_none() && rare.prologue.is_none(), "`prefix` and `prologue` data are not supported");
         }
         let set = module.attributes[data.attributes()].function;

@@ -23,6 +23,7 @@ pub mod object;
 mod padding;
 mod policy;
 mod select;
+mod statepoints;
 mod target;
 pub mod tidy;
 

@@ -133,6 +133,13 @@ impl Module {
         self.attributes.of_function(self.globals[global].attributes())
     }
 
+    /// Whether `global` is a function whose garbage collector works with statepoints, on pointers in address space 1.
+    #[inline]
+    pub fn uses_statepoints(&self, global: Global) -> bool {
+        let strategy = self.globals[global].rare.as_ref().and_then(|rare| rare.gc);
+        strategy.is_some_and(|name| matches!(self.text(name), b"statepoint-example" | b"coreclr"))
+    }
+
     /// Whether the definition of `global` is needed even if nothing refers to it.
     pub fn is_root(&self, global: Global) -> bool {
         let data = &self.globals[global];

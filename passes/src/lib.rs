@@ -43,6 +43,7 @@ mod slp;
 mod square_roots;
 mod sroa;
 mod ssa;
+mod statepoints;
 mod switch_tables;
 mod tail_calls;
 mod tail_recursion;

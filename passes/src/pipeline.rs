@@ -71,6 +71,8 @@ passes! {
     REASSOCIATE "reassociate" Function(regroup::by_rank::run) "Sorts sums and products by how early their operands are known";
     PARTIALLY_INLINE "partially-inline-libcalls" Function(square_roots::run)
         "Computes sqrt in place, and calls the library only to set errno";
+    STATEPOINTS "rewrite-statepoints-for-gc" Module(statepoints::run)
+        "Lets a moving garbage collector relocate pointers at each call";
     SCALARIZE_MASKED "scalarize-masked-mem-intrin" Function(scalarize::masked_accesses)
         "Expands the masked loads, stores, gathers and scatters that the processor lacks";
     SCALARIZER "scalarizer" Function(scalarize::operations) "Splits vector operations into one for each lane";

@@ -23,6 +23,9 @@ impl Encoder {
         let start = self.code.here();
         self.code.transfer(CALL, Op::CallIndirect, row.rm);
         self.call_sites.add(start, self.code.here());
+        if let Some(blob) = self.awaited_statepoint.take() {
+            self.statepoints.push((blob, self.code.here()));
+        }
         (0..row.imm as usize).for_each(|number| self.code.split_vectors(upper_half(number).bit()));
     }
 

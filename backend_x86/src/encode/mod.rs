@@ -10,6 +10,7 @@ mod gaps;
 mod handler;
 mod instruction;
 mod prologue;
+mod stack_maps;
 #[cfg(test)]
 mod tests;
 mod unwind;
@@ -35,6 +36,10 @@ pub struct Encoder {
     framed: bool,
     blob_starts: Vec<gaps::Position>,
     row_starts: Vec<gaps::Position>,
+    /// The blob that has the stack map of the next call.
+    awaited_statepoint: Option<usize>,
+    /// Each such blob, and where its call returns to.
+    statepoints: Vec<(usize, gaps::Position)>,
 }
 
 impl Encoder {
@@ -43,6 +48,7 @@ impl Encoder {
         self.unwind.start(function.frame.unwind_table || !function.exceptions.pads.is_empty());
         self.call_sites.start(!function.exceptions.pads.is_empty());
         self.frame.lay_out(function, &mut self.code.anchors)?;
+        self.statepoints.clear();
         self.blob_starts.clear();
         self.blob_starts.resize(function.blobs.len(), gaps::Position::START);
         self.start(function);
@@ -135,6 +141,7 @@ impl Encoder {
             self.unwind.add(start.plus(offset), rule);
         }
         self.blob_starts[index] = start;
+        self.awaited_statepoint = blob.stack_map.as_ref().map(|_| index);
         self.call_sites.add(start, code.here());
     }
 
@@ -164,6 +171,7 @@ impl Encoder {
             assembly: function.assembly.clone(),
             #[cfg(feature = "dwarf")]
             description: None,
+            stack_maps: self.stack_maps(function),
         };
         Ok(Piece { size: contents.bytes.len() as u64, contents, function: Some(Box::new(parts)), ..Piece::default() })
     }

@@ -144,6 +144,23 @@ pub struct Blob {
     pub slot_references: Vec<(u32, Slot)>,
     /// In order of offset.
     pub frame_rules: Vec<(u32, FrameRule)>,
+    /// What a runtime may look up during the next call.
+    pub stack_map: Option<Box<StackMap>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct StackMap {
+    pub id: u64,
+    pub locations: Vec<Whereabouts>,
+}
+
+/// Where a stack map says that a value is.
+#[derive(Clone, Copy, Debug)]
+pub enum Whereabouts {
+    Number(i32),
+    AddressOf(Slot),
+    /// It fills this many bytes of the slot.
+    In(Slot, u16),
 }
 
 /// What a landing pad catches: its clauses, as indices into [`Exceptions::types`].

@@ -4,7 +4,9 @@ use super::assembly::Assemblies;
 use super::builder::{Definition, Entry, EntryData, Group, GroupData, Object, Shape, Spot};
 use super::data::relocation_kinds;
 use super::retention::symbol_name;
-use super::{Address, Contents, Difference, Options, Piece, Pieces, Retention, Symbol, sections, special, unwind};
+use super::{
+    Address, Contents, Difference, Options, Piece, Pieces, Retention, Symbol, sections, special, stack_maps, unwind,
+};
 use crate::{RelocationModel, Target};
 use alloc::format;
 use alloc::vec::Vec;
@@ -68,6 +70,7 @@ pub(super) fn lay_out<'a, 'm: 'a>(
             assemblies.place(&mut layout, assembly, Some(*placed));
         }
     }
+    stack_maps::write(&mut layout, &placed)?;
     assemblies.finish(&mut layout)?;
     layout.object.fixups.reserve(placed.iter().map(|placed| placed.piece.contents.relocations.len() + 1).sum());
     for placed in &placed {

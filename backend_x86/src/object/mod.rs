@@ -17,6 +17,7 @@ mod piece;
 mod retention;
 mod sections;
 mod special;
+mod stack_maps;
 mod unwind;
 
 pub use address::Address;
@@ -28,6 +29,7 @@ pub use data::{data_piece, write_constant};
 pub use debug::split_files;
 pub use piece::*;
 pub use retention::Retention;
+pub use stack_maps::StackMaps;
 
 use crate::Target;
 use alloc::vec::Vec;

@@ -1,6 +1,6 @@
 //! What a worker makes of one global: bytes, and what must be patched in them.
 
-use super::Assembly;
+use super::{Assembly, StackMaps};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use pilaster_ir::{Align, Global, Label, Str};
@@ -73,6 +73,7 @@ pub struct FunctionParts {
     pub assembly: Option<Box<Assembly>>,
     #[cfg(feature = "dwarf")]
     pub description: Option<Box<crate::debug::dwarf::Description>>,
+    pub stack_maps: Option<Box<StackMaps>>,
 }
 
 impl Symbol {

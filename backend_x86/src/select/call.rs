@@ -6,6 +6,8 @@ use super::survey::{class_of, parts_of};
 use crate::abi::{Abi, Assigner, Passing, Place, ResultAssigner, UPPER_HALVES};
 use crate::machine::*;
 use crate::object::Symbol;
+use crate::statepoints;
+use alloc::boxed::Box;
 use alloc::string::String;
 use pilaster_ir::{
     AttributeKind, AttributeList, Attributes, CallSiteData, ConstantKind, Def, Inst, Module, Opcode, Result, Tail,
@@ -66,7 +68,11 @@ pub(super) fn extension_of(ty: Type, attributes: &Attributes) -> Option<bool> {
 fn check_bundles(module: &Module, site: &CallSiteData) -> Result<()> {
     for bundle in &site.bundles {
         let tag = module.text(bundle.tag);
-        ensure!(tag == b"cold", "the operand bundle \"{}\" is not supported", String::from_utf8_lossy(tag));
+        ensure!(
+            tag == b"cold" || tag == statepoints::BUNDLE,
+            "the operand bundle \"{}\" is not supported",
+            String::from_utf8_lossy(tag)
+        );
     }
     Ok(())
 }
@@ -125,6 +131,9 @@ impl Select<'_> {
         if assigner.stack_align.bytes() > 16 {
             frame.realign = frame.realign.max(Some(assigner.stack_align));
         }
+        if site.bundles.first().is_some_and(|bundle| module.text(bundle.tag) == statepoints::BUNDLE) {
+            self.stack_map(&call.operands[call.arguments(module).len()..])?;
+        }
         let callee = self.callee(call.callee);
         let mut row = self.fill_registers(Op::Call, &registers);
         if site.fixed.is_some() && !abi.positional {
@@ -146,6 +155,32 @@ impl Select<'_> {
             self.emit(Row::of(Op::Endbr64));
         }
         self.receive_results(inst, &places);
+        Ok(())
+    }
+
+    /// Leaves the stack map that `bundle` describes for the next call.
+    #[cold]
+    fn stack_map(&mut self, bundle: &[Value]) -> Result<()> {
+        let function = self.function;
+        let locations = bundle.get(1..).unwrap_or_default().chunks_exact(2).map(|pair| {
+            let Some(slot) = self.tables.survey.homes[pair[1]].slot else {
+                return Some(Whereabouts::Number(function.as_int(pair[1])?.try_into().ok()?));
+            };
+            self.out.slots[slot].weight += 1;
+            Some(match function.as_int(pair[0])? {
+                0 => Whereabouts::AddressOf(slot),
+                size => Whereabouts::In(slot, size.try_into().ok()?),
+            })
+        });
+        let locations =
+            locations.collect::<Option<alloc::vec::Vec<_>>>().filter(|all| u16::try_from(all.len()).is_ok());
+        let Some((id, locations)) = bundle.first().and_then(|&id| function.as_int(id)).zip(locations) else {
+            bail!("a stack map cannot hold this many or such large values, nor a stack object that is not fixed");
+        };
+        self.emit(Row::of(Op::Bytes).imm(self.out.blobs.len() as i32));
+        self.out
+            .blobs
+            .push(Blob { stack_map: Some(Box::new(StackMap { id: id as u64, locations })), ..Blob::default() });
         Ok(())
     }
 
