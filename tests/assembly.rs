@@ -203,7 +203,7 @@ fn no_damaged_module_causes_a_panic_in_an_object_or_a_listing() {
         options.emit = if random.bool() { pilaster::Emit::Object } else { pilaster::Emit::Assembly };
         compiled += usize::from(compiles_or_is_refused(&as_module(lines.join("\n").as_bytes()), &options));
     }
-    assert!((rounds / 10..ROUNDS).contains(&compiled), "{compiled}");
+    assert!((ROUNDS / 10..ROUNDS).contains(&compiled), "{compiled}");
 }
 
 #[test]
