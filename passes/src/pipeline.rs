@@ -150,10 +150,18 @@ pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observ
     let mut scheduler = Scheduler::new(observer, settings);
     scheduler.run(program, &[&COROUTINES])?;
     scheduler.each_function(program, EARLY)?;
-    scheduler.run(program, &[&INFERATTRS, &GLOBALOPT, &IPSCCP, &GLOBALDCE])?;
-    bottom_up::run(&mut scheduler, program, Plan { inlines: true, steps: AFTER_INLINE, infers: true })?;
-    scheduler
-        .run(program, &[&ALWAYS_INLINE, &ELIM_AVAIL_EXTERN, &GLOBALDCE, &GLOBALOPT, &DEADARGELIM, &SWITCH_TO_LOOKUP])?;
+    let is_thorough = settings.goal != Goal::Cheap;
+    if is_thorough {
+        scheduler.run(program, &[&INFERATTRS, &GLOBALOPT, &IPSCCP, &GLOBALDCE])?;
+    }
+    let rough =
+        bottom_up::run(&mut scheduler, program, Plan { inlines: true, steps: AFTER_INLINE, infers: is_thorough })?;
+    scheduler.run(program, &[&ALWAYS_INLINE, &ELIM_AVAIL_EXTERN, &GLOBALDCE])?;
+    scheduler.each_of(program, &rough, AFTER_INLINE)?;
+    if let Goal::Peak | Goal::Size = settings.goal {
+        scheduler.run(program, &[&GLOBALOPT, &DEADARGELIM])?;
+    }
+    scheduler.run(program, &[&SWITCH_TO_LOOKUP])?;
     scheduler.each_function(program, LATE)
 }
 

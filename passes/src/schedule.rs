@@ -97,13 +97,18 @@ impl<'a> Scheduler<'a> {
         passes.iter().try_for_each(|&pass| match pass.scope {
             Scope::Function(_) => self.each_function(program, &[Step::once(pass)]),
             Scope::Module(run) => observer.module_step(pass, program, &mut |program| run(self, program)).map(drop),
-            Scope::BottomUp(plan) => bottom_up::run(self, program, plan),
+            Scope::BottomUp(plan) => bottom_up::run(self, program, plan).map(drop),
         })
     }
 
     pub fn each_function(&mut self, program: &mut Program, steps: &[Step]) -> Result<()> {
+        self.each_of(program, &definitions(program), steps)
+    }
+
+    /// Runs `steps` on those of `globals` that have a body.
+    pub fn each_of(&mut self, program: &mut Program, globals: &[Global], steps: &[Step]) -> Result<()> {
         let (observer, settings, module) = (self.observer, self.settings, &program.module);
-        let results = self.map(program, &definitions(program), |worker, global, body| {
+        let results = self.map(program, globals, |worker, global, body| {
             worker.function.copy_from(body);
             let changed = run_steps(observer, &mut Context { module, global, settings }, worker, steps)?;
             Ok(changed.then(|| Box::new(worker.function.compact_copy())))

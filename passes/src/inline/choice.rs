@@ -21,8 +21,11 @@ const COLD_FREQUENCY: f32 = 0.02;
 /// How often per call of its function a block must run to be hot.
 const HOT_FREQUENCY: f32 = 4.0;
 const COLD_BUDGET: i32 = 9 * ROW;
-const LAST_USE_BUDGET: i32 = 3000 * ROW;
-/// How often a row may move up under [`LAST_USE_BUDGET`]. Each move is a copy, so a long chain would be quadratic.
+/// The cost past which a last use is taken as such, with no estimate of whether it would pay anyway.
+const MAX_ESTIMATED_COST: i32 = 100 * ROW;
+/// The size past which a caller is not simplified once more just for a few calls that have become cheaper.
+const MAX_REVISITED_ROWS: usize = 400;
+/// How often a row may move up with the last use of its function. Each move is a copy, so a long chain would be quadratic.
 const MAX_MOVES: u32 = 8;
 /// The size past which a callee is not worth an estimate.
 const MAX_CALLEE_ROWS: usize = 4000;
@@ -47,6 +50,7 @@ pub struct Caller {
     is_recursive: bool,
     max_rows: usize,
     moves: u32,
+    has_inlined: bool,
     /// The callees whose last use has been inlined. A further call of one is a copy that simplification has made.
     moved: HashSet<Global>,
 }
@@ -54,7 +58,7 @@ pub struct Caller {
 impl Caller {
     pub fn new(body: &Function, is_recursive: bool) -> Self {
         let max_rows = MAX_GROWTH[0] + body.inst_count() * MAX_GROWTH[1];
-        Self { is_recursive, max_rows, moves: 0, moved: HashSet::default() }
+        Self { is_recursive, max_rows, moves: 0, has_inlined: false, moved: HashSet::default() }
     }
 }
 
@@ -72,6 +76,12 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// Whether its last use is inlined however little that gains.
+    pub fn is_movable(&self, goal: Goal) -> bool {
+        let rows = if goal == Goal::Cheap { 100 } else { 3000 };
+        !self.is_reluctant && self.moves < MAX_MOVES && self.whole.cost <= rows * ROW
+    }
+
     /// `built` tells how `body` came to be.
     pub fn of(module: &Module, global: Global, body: &Function, built: &Caller) -> Option<Self> {
         let attributes = module.function_attributes(global);
@@ -114,6 +124,8 @@ pub struct Callee<'a> {
     pub profile: &'a Profile,
     /// Whether the one call that the module had of it was in this caller.
     pub is_last_use: bool,
+    /// Whether a call of it may have been an indirect one.
+    pub address_is_taken: bool,
 }
 
 /// One round. `callees` gives those that may be looked at.
@@ -127,22 +139,26 @@ pub fn run<'a>(
     let (module, own, goal) = (context.module, context.global, context.settings.goal);
     let (mut sites, mut rows) = (Vec::new(), function.inst_count());
     let mut personality = function.personality(module, own);
+    let is_settled = core::mem::replace(&mut caller.has_inlined, true) && rows > MAX_REVISITED_ROWS;
     let mut chooser = Chooser { module, own, goal, function, scratch, has_frequencies: false };
     for call in calls(function) {
         let Some(global) = direct_callee(module, function, call) else { continue };
-        let Some(Callee { body, profile, is_last_use }) = callees(global) else { continue };
+        let Some(Callee { body, profile, is_last_use, address_is_taken }) = callees(global) else { continue };
         let grown = rows + body.inst_count();
-        if !profile.traits.fits(module, own, personality, function, call) {
+        let (is_forced, is_movable) =
+            (is_forced(module, function, call, global), is_last_use && profile.is_movable(goal));
+        let is_open = !is_settled || is_forced || is_movable || address_is_taken;
+        if !is_open || !profile.traits.fits(module, own, personality, function, call) {
             continue;
         }
-        let moves = if is_forced(module, function, call, global) {
+        let moves = if is_forced {
             (grown <= MAX_FORCED_ROWS && !(profile.is_reluctant && calls_itself(body, global))).then_some(profile.moves)
         } else if grown > caller.max_rows || !chooser.may_inline(call, global, profile, caller.is_recursive) {
             None
-        } else if chooser.pays(call, global, body, profile) {
+        } else if !(is_movable && profile.whole.cost > MAX_ESTIMATED_COST) && chooser.pays(call, global, body, profile)
+        {
             Some(profile.moves)
         } else {
-            let is_movable = is_last_use && profile.moves < MAX_MOVES && profile.whole.cost <= LAST_USE_BUDGET;
             (is_movable && caller.moved.insert(global)).then_some(profile.moves + 1)
         };
         if let Some(moves) = moves {
@@ -204,7 +220,7 @@ impl Chooser<'_> {
         let [plain, hinted, hot] = match self.goal {
             _ if own.has(OptSize) => [10, 10, 10],
             Goal::Size => [10, 10, 10],
-            Goal::Essentials | Goal::Cheap => [15, 45, 30],
+            Goal::Essentials | Goal::Cheap => [10, 30, 20],
             Goal::Speed => [45, 65, 65],
             Goal::Peak => [50, 65, 105],
         };

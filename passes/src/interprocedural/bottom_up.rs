@@ -4,6 +4,8 @@
 //! theirs, which are written once, so it never depends on timing. Simplification can turn up a callee that the graph
 //! did not show; if that one is not finished, the work is dropped and done again later. One thread takes the functions
 //! in the graph's order, where this never happens.
+//!
+//! A large function that is about to move into its one caller is left rough, as that caller simplifies it anyway.
 
 use super::call_graph::CallGraph;
 use super::references::References;
@@ -23,6 +25,9 @@ use spin::{Mutex, Once};
 /// The rows that must be due before another thread repays its waking.
 const MIN_SHARED_ROWS: usize = 500;
 
+/// The size from which a function may be left rough. Smaller ones are layers that must go one at a time.
+const MIN_ROUGH_ROWS: usize = 120;
+
 /// What to do to each function.
 #[derive(Clone, Copy)]
 pub struct Plan<'a> {
@@ -34,9 +39,19 @@ pub struct Plan<'a> {
 
 struct Finished {
     body: Box<Function>,
+    summary: Summary,
+}
+
+struct Summary {
     /// What callers need to inline it, if they may.
     profile: Option<Profile>,
     inferred: AttributeList,
+    /// Whether the plan's steps have not run since calls were inlined.
+    is_rough: bool,
+}
+
+impl Summary {
+    const BLANK: Summary = Summary { profile: None, inferred: AttributeList::EMPTY, is_rough: false };
 }
 
 struct Phase<'a> {
@@ -64,7 +79,8 @@ struct Queue<'a> {
     first_error: Option<(Global, Error)>,
 }
 
-pub fn run(scheduler: &mut Scheduler<'_>, program: &mut Program, plan: Plan<'_>) -> Result<()> {
+/// Returns the functions that were left rough. Those that turn out to be needed still want the plan's steps.
+pub fn run(scheduler: &mut Scheduler<'_>, program: &mut Program, plan: Plan<'_>) -> Result<Vec<Global>> {
     let graph = CallGraph::new(program, References::of(scheduler, program)?);
     let (observer, settings, workers) = (scheduler.observer, scheduler.settings, &mut scheduler.workers);
     let (count, threads) = (program.module.globals.len(), workers.len());
@@ -89,13 +105,15 @@ pub fn run(scheduler: &mut Scheduler<'_>, program: &mut Program, plan: Plan<'_>)
 
     let (finished, Queue { bodies, first_error, .. }) = (phase.finished, phase.queue.into_inner());
     program.bodies = bodies;
+    let mut rough = Vec::new();
     for (global, finished) in finished.keys().zip(finished.into_vec()) {
-        if let Some(Finished { body, inferred, .. }) = finished.try_into_inner() {
+        if let Some(Finished { body, summary }) = finished.try_into_inner() {
             schedule::set_body(program, global, body);
-            attributes::declare(&mut program.module, global, inferred);
+            attributes::declare(&mut program.module, global, summary.inferred);
+            rough.extend(summary.is_rough.then_some(global));
         }
     }
-    first_error.map_or(Ok(()), |(_, error)| Err(error))
+    first_error.map_or(Ok(rough), |(_, error)| Err(error))
 }
 
 /// With several threads, the rows on the longest chain of callers that waits for each function.
@@ -135,13 +153,13 @@ impl<'a> Phase<'a> {
             let mut fault = None;
             let outcome = match self.transform(worker, global, &body) {
                 Ok(Outcome::Blocked(callees)) => Err((body, callees)),
-                Ok(Outcome::Done { changed, profile, inferred }) => {
+                Ok(Outcome::Done { changed, summary }) => {
                     let body = if changed { Box::new(worker.function.compact_copy()) } else { body };
-                    Ok(Finished { body, profile, inferred })
+                    Ok(Finished { body, summary })
                 }
                 Err(error) => {
                     fault = Some((global, error));
-                    Ok(Finished { body, profile: None, inferred: AttributeList::EMPTY })
+                    Ok(Finished { body, summary: Summary::BLANK })
                 }
             };
             queue = self.queue.lock();
@@ -171,14 +189,15 @@ impl<'a> Phase<'a> {
         let Self { module, observer, settings, plan, graph, .. } = *self;
         let context = &mut Context { module, global, settings };
         if module.function_attributes(global).has(AttributeKind::OptNone) {
-            return Ok(Outcome::Done { changed: false, profile: None, inferred: AttributeList::EMPTY });
+            return Ok(Outcome::Done { changed: false, summary: Summary::BLANK });
         }
         let seen = |callee| graph.awaits(global, callee).then(|| self.finished[callee].get()).flatten();
         let callees = |callee| {
-            let Finished { body, profile, .. } = seen(callee)?;
+            let Finished { body, summary } = seen(callee)?;
             Some(Callee {
                 body,
-                profile: profile.as_ref()?,
+                profile: summary.profile.as_ref()?,
+                address_is_taken: graph.references.to[callee].address_is_taken,
                 is_last_use: graph.nodes[callee].sole_caller == Some(global),
             })
         };
@@ -193,12 +212,18 @@ impl<'a> Phase<'a> {
             if !unfinished.is_empty() {
                 return Ok(Outcome::Blocked(unfinished));
             }
-            let inferred = |callee| seen(callee).map_or(AttributeList::EMPTY, |finished| finished.inferred);
+            let inferred = |callee| seen(callee).map_or(AttributeList::EMPTY, |finished| finished.summary.inferred);
             changed |= attributes::annotate_calls(module, &mut worker.scratch.attributes, function, inferred);
             let mut inline =
                 |function: &mut _| inline::run(context, &mut worker.scratch, function, &mut caller, &callees);
             if round == self.rounds() || !observer.function_step(&INLINE, module, global, function, &mut inline)? {
                 break;
+            }
+            if let profile @ Some(_) = self.profile_if_moving(global, &worker.function, &caller) {
+                return Ok(Outcome::Done {
+                    changed: true,
+                    summary: Summary { profile, is_rough: true, ..Summary::BLANK },
+                });
             }
             schedule::run_steps(observer, context, worker, plan.steps)?;
             changed = true;
@@ -213,7 +238,15 @@ impl<'a> Phase<'a> {
         let incoming = graph.references.to[global];
         let is_wanted = plan.inlines && (incoming.calls > 0 || incoming.address_is_taken);
         let profile = is_wanted.then(|| Profile::of(module, global, &worker.function, &caller)).flatten();
-        Ok(Outcome::Done { changed, profile, inferred })
+        Ok(Outcome::Done { changed, summary: Summary { profile, inferred, is_rough: false } })
+    }
+
+    fn profile_if_moving(&self, global: Global, body: &Function, built: &inline::Caller) -> Option<Profile> {
+        let caller = self.graph.nodes[global].sole_caller?;
+        let is_worth_it = !self.plan.steps.is_empty() && body.inst_count() >= MIN_ROUGH_ROWS;
+        let profile = (is_worth_it && self.graph.awaits(caller, global))
+            .then(|| Profile::of(self.module, global, body, built))?;
+        profile.filter(|profile| profile.is_movable(self.settings.goal))
     }
 
     /// Each round after the first takes the calls that the one before has made direct, or has given constants.
@@ -229,8 +262,7 @@ impl<'a> Phase<'a> {
 enum Outcome {
     Done {
         changed: bool,
-        profile: Option<Profile>,
-        inferred: AttributeList,
+        summary: Summary,
     },
     /// It needs these callees, which are not finished.
     Blocked(Vec<Global>),
