@@ -71,6 +71,19 @@ fn settings(goal: Goal, options: &PassOptions) -> Settings {
         fast_math: options.fast_math.unwrap_or_default(),
         flat_address_space: options.flat_address_space,
         vectors: Some(vectors),
+        implies_feature: Some(implies_feature),
+    }
+}
+
+fn implies_feature(module: &Module, attributes: &Attributes, name: &[u8]) -> bool {
+    match name {
+        b"cmov" | b"cx8" | b"fxsr" | b"mmx" | b"sse" | b"sse2" | b"x87" => true,
+        // The back end does not tell these extensions apart.
+        _ if name.starts_with(b"avx512") || name.starts_with(b"avx10") => false,
+        _ => {
+            let wanted = Features::NONE.apply(&[b"+", name].concat());
+            wanted != Features::NONE && Features::of_function(module, attributes).contains(wanted)
+        }
     }
 }
 

@@ -36,6 +36,8 @@ pub enum Goal {
     Size,
 }
 
+type FeatureTest = fn(&Module, &Attributes, &[u8]) -> bool;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
     pub goal: Goal,
@@ -45,6 +47,8 @@ pub struct Settings {
     pub flat_address_space: u32,
     /// What the vectors of a function with these attributes can do. Without it, nothing is vectorized.
     pub vectors: Option<fn(&Module, &Attributes) -> Vectors>,
+    /// Whether a function has a target feature that it does not list, through its processor or another feature.
+    pub implies_feature: Option<FeatureTest>,
 }
 
 /// A processor's vector unit, as far as it decides what is worth vectorizing.

@@ -7,10 +7,10 @@ use super::compatibility::{Compatibility, Fit};
 use super::cost::{self, Estimate, ROW, Walker};
 use super::legality::is_static_alloca;
 use super::{Site, Splicer, Traits, direct_callee, is_forced};
-use crate::Goal;
 use crate::frequency::Frequencies;
 use crate::interprocedural::{calls, is_final, may_loop};
 use crate::pass::{self, Context};
+use crate::{Goal, Settings};
 use alloc::vec::Vec;
 use pilaster_ir::AttributeKind::*;
 use pilaster_ir::analysis::Loops;
@@ -100,6 +100,7 @@ impl Profile {
                     intrinsic,
                     ReturnAddress | AddressOfReturnAddress | FrameAddress | EhDwarfCfa | EhUnwindInit | EhSjljSetjmp
                 ),
+                Def::Global(callee) if module.global_name(callee).starts_with(b"llvm.") => false,
                 def => {
                     let mut types =
                         call.operands.iter().map(|&operand| body.ty(operand)).chain([body.result_type(inst)]);
@@ -140,7 +141,7 @@ pub fn run<'a>(
     let (mut sites, mut rows) = (Vec::new(), function.inst_count());
     let mut personality = function.personality(module, own);
     let is_settled = core::mem::replace(&mut caller.has_inlined, true) && rows > MAX_REVISITED_ROWS;
-    let mut chooser = Chooser { module, own, goal, function, scratch, has_frequencies: false };
+    let mut chooser = Chooser { module, own, settings: context.settings, function, scratch, has_frequencies: false };
     for call in calls(function) {
         let Some(global) = direct_callee(module, function, call) else { continue };
         let Some(Callee { body, profile, is_last_use, address_is_taken }) = callees(global) else { continue };
@@ -177,7 +178,7 @@ fn calls_itself(body: &Function, global: Global) -> bool {
 struct Chooser<'a> {
     module: &'a Module,
     own: Global,
-    goal: Goal,
+    settings: Settings,
     function: &'a Function,
     scratch: &'a mut pass::Scratch,
     has_frequencies: bool,
@@ -186,7 +187,7 @@ struct Chooser<'a> {
 impl Chooser<'_> {
     fn may_inline(&mut self, call: Inst, callee: Global, profile: &Profile, is_recursive: bool) -> bool {
         let module = self.module;
-        let fit = self.scratch.inline.compatibility.of(module, self.own, callee);
+        let fit = self.scratch.inline.compatibility.of(module, self.settings, self.own, callee);
         !profile.is_reluctant
             && !self.function.call(call).has_attribute(module, self.function, NoInline)
             && (fit == Fit::Same || (fit == Fit::MoreFeatures && !profile.passes_wide_vectors))
@@ -217,7 +218,7 @@ impl Chooser<'_> {
         if frequency < COLD_FREQUENCY || function.call(call).has_attribute(self.module, function, Cold) {
             return [COLD_BUDGET; 2];
         }
-        let [plain, hinted, hot] = match self.goal {
+        let [plain, hinted, hot] = match self.settings.goal {
             _ if own.has(OptSize) => [10, 10, 10],
             Goal::Size => [10, 10, 10],
             Goal::Essentials | Goal::Cheap => [10, 30, 20],

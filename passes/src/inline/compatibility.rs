@@ -1,5 +1,6 @@
 //! Whether a callee's rows keep their meaning under the attributes of a caller.
 
+use crate::Settings;
 use pilaster_ir::AttributeKind::*;
 use pilaster_ir::*;
 
@@ -36,23 +37,27 @@ pub enum Fit {
 pub struct Compatibility(HashMap<[AttributeSet; 2], Fit>);
 
 impl Compatibility {
-    pub fn of(&mut self, module: &Module, caller: Global, callee: Global) -> Fit {
+    pub fn of(&mut self, module: &Module, settings: Settings, caller: Global, callee: Global) -> Fit {
         let pair = [caller, callee].map(|global| &module.globals[global]);
         let [outer, inner] = pair.map(|data| data.rare.as_ref().and_then(|rare| rare.gc));
         if inner.is_some() && inner != outer {
             return Fit::Never;
         }
         let sets = pair.map(|data| module.attributes[data.attributes()].function);
-        *self.0.entry(sets).or_insert_with(|| compare(module, &module.attributes[sets[0]], &module.attributes[sets[1]]))
+        *self
+            .0
+            .entry(sets)
+            .or_insert_with(|| compare(module, settings, &module.attributes[sets[0]], &module.attributes[sets[1]]))
     }
 }
 
-fn compare(module: &Module, caller: &Attributes, callee: &Attributes) -> Fit {
+fn compare(module: &Module, settings: Settings, caller: &Attributes, callee: &Attributes) -> Fit {
     let strings = |key| [caller, callee].map(|attributes| attributes.string(module, key));
     let protection = |attributes: &Attributes| [Ssp, SspStrong, SspReq].iter().rposition(|&kind| attributes.has(kind));
     let is_demand = |pair: &&(Str, Str)| DEMANDED_PREFIXES.iter().any(|prefix| module.text(pair.0).starts_with(prefix));
     let [outer_processor, processor] = strings("target-cpu").map(|name| name.unwrap_or(b"x86-64"));
     let [outer, inner] = strings("target-features").map(|list| features(list.unwrap_or_default()));
+    let is_implied = |name| settings.implies_feature.is_some_and(|implies| implies(module, caller, name));
     let fits = SHARED.iter().all(|&kind| caller.has(kind) == callee.has(kind))
         && DEMANDED.iter().all(|&kind| caller.has(kind) >= callee.has(kind))
         && protection(caller) >= protection(callee)
@@ -60,7 +65,7 @@ fn compare(module: &Module, caller: &Attributes, callee: &Attributes) -> Fit {
         && PERMISSIONS.map(strings).iter().all(|[outer, inner]| *outer != Some(b"true") || outer == inner)
         && callee.strings().iter().filter(is_demand).all(|pair| caller.strings().contains(pair))
         && (processor == outer_processor || processor == b"x86-64")
-        && inner.iter().all(|(name, &on)| !on || outer.get(name) == Some(&true))
+        && inner.iter().all(|(name, &on)| !on || outer.get(name).copied().unwrap_or_else(|| is_implied(name)))
         && outer.iter().all(|(name, &on)| on || inner.get(name) == Some(&false));
     match fits {
         false => Fit::Never,

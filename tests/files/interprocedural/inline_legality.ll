@@ -1,5 +1,5 @@
 ; pilaster opt --passes inline
-; Only the calls in @inlined go.
+; Only the calls in the last two functions go.
 
 declare void @take(ptr)
 declare void @take_wide(<8 x float>)
@@ -18,6 +18,10 @@ define i32 @refuses() noinline {
 
 define i32 @needs_avx2() "target-features"="+avx2" {
   ret i32 4
+}
+
+define i32 @needs_sse() "target-features"="+sse,+sse2,+sse4.1" {
+  ret i32 5
 }
 
 define void @passes_wide_vector() {
@@ -80,5 +84,10 @@ define i32 @inlined() "target-features"="+bmi,+avx2" {
   %a = call i32 @one_definition()
   %b = call i32 @needs_avx2()
   %r = add i32 %a, %b
+  ret i32 %r
+}
+
+define i32 @inlined_as_the_processor_has_it() "target-cpu"="haswell" {
+  %r = call i32 @needs_sse()
   ret i32 %r
 }
