@@ -108,6 +108,7 @@ impl Recorder {
             script.write(subject, selector, variables);
             tracker.run(script, variables, &mut values, outline);
         }
+        variables.add_lost(subprogram, outline);
         let description = writer.write(target.module, subprogram, outline);
         piece.function.get_or_insert_default().description = Some(description.into());
         piece

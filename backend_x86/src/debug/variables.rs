@@ -6,7 +6,7 @@ use super::dwarf::{self, Formula, FormulaData, Operand, Outline, Span, Variable}
 use super::values::{Source, Values};
 use alloc::vec::Vec;
 use core::ops::Range;
-use pilaster_ir::metadata::{MAX_SCOPE_DEPTH, Metadata};
+use pilaster_ir::metadata::{Field, Kind, MAX_SCOPE_DEPTH, Metadata, Node};
 use pilaster_ir::{Column, DebugRecord, DebugRecordKind, Def, HashMap, Inst, Module, Run, Type, Value, entity};
 use smallvec::SmallVec;
 
@@ -104,6 +104,14 @@ impl Variables {
         // Those that hold throughout have been moved to the start.
         self.assignments.sort_by_key(|assignment| assignment.before);
         !self.inputs.is_empty() && !subject.selected.rows.is_empty()
+    }
+
+    /// Adds the function's variables that no record is left of. They still hide those of the same name around them.
+    pub fn add_lost(&self, subprogram: Node<'_>, outline: &mut Outline) {
+        let retained = subprogram.list(Field::RetainedNodes).filter(|node| node.kind == Kind::LocalVariable);
+        outline
+            .variables
+            .extend(retained.map(|node| (node.handle, None)).filter(|key| !self.by_node.contains_key(key)));
     }
 
     fn number(&mut self, module: &Module, subject: Subject<'_>, values: &mut Values<'_>, outline: &mut Outline) {

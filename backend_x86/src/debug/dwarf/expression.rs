@@ -97,11 +97,8 @@ impl Translator<'_> {
 
     /// The address of a thread-local variable.
     pub fn thread_local(&mut self, global: Global) {
-        match self.address_index {
-            None => self.op(dw::DW_OP_const8u),
-            Some(dw::DW_OP_addrx) => self.op(dw::DW_OP_constx),
-            Some(_) => self.op(dw::DW_OP_GNU_const_index),
-        }
+        // gdb 13 does not know `DW_OP_constx`.
+        self.op(if self.address_index.is_some() { dw::DW_OP_GNU_const_index } else { dw::DW_OP_const8u });
         self.global(global);
         self.op(dw::DW_OP_GNU_push_tls_address);
     }

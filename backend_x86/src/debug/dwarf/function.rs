@@ -67,7 +67,8 @@ impl FunctionWriter {
 
     /// Describes the function of `subprogram`, which came from [`super::subprogram`].
     pub fn write(&mut self, module: &Module, subprogram: Node<'_>, outline: &Outline) -> Description {
-        let style = Style::of(subprogram.get(Field::Unit).unwrap_or(subprogram));
+        let unit = subprogram.get(Field::Unit).unwrap_or(subprogram);
+        let style = Style::of(unit);
         self.out.tape.clear();
         lines::write(&mut self.out.tape, &module.metadata, outline);
         let middle = self.out.tape.here();
@@ -76,7 +77,8 @@ impl FunctionWriter {
             self.place_variables(module, outline, style);
             let Self { out, scopes, locations, spans, variables, holds_variables, .. } = self;
             let describer = Describer { module, out, style };
-            Entries { describer, outline, scopes, locations, spans, variables, holds_variables }.function(subprogram);
+            Entries { describer, unit: unit.handle, outline, scopes, locations, spans, variables, holds_variables }
+                .function(subprogram);
         }
         Description { subprogram: subprogram.handle, tape: self.out.tape.clone(), middle }
     }
@@ -107,6 +109,7 @@ impl FunctionWriter {
 
 struct Entries<'a> {
     describer: Describer<'a>,
+    unit: Metadata,
     outline: &'a Outline,
     scopes: &'a Scopes,
     locations: &'a mut Locations,
@@ -154,7 +157,7 @@ impl Entries<'_> {
         let parent = (is_call || self.holds_variables[scope]).then(|| {
             out.open(if is_call { DW_TAG_inlined_subroutine } else { DW_TAG_lexical_block });
             if data.inlined_at.is_some() {
-                out.origin(node);
+                out.origin(node, self.unit);
             }
             out.ranges(&self.scopes.ranges[scope]);
             if let Some(call) = data.inlined_at.filter(|_| is_call).and_then(|call| table.node(call).location()) {
@@ -179,7 +182,7 @@ impl Entries<'_> {
             self.locations.compute((&out.format, table), self.outline, node, &self.spans[variable], ranges);
             if inlined_at.is_some() {
                 out.open(super::declarations::variable_tag(node));
-                out.origin(node);
+                out.origin(node, self.unit);
             } else {
                 // The length of an array may be such a variable.
                 if node.number(Field::Flags) & (flag::ARTIFICIAL | flag::OBJECT_POINTER) == flag::ARTIFICIAL {

@@ -1,17 +1,17 @@
 //! Writes the units, filling each hole as it is passed.
 //!
-//! Each unit has its own entries for all that it refers to, so references never leave it. The units of an object share
-//! the tables of strings, addresses, abbreviations and lists.
+//! A unit has its own entries for all that it refers to, apart from the origins of calls that are inlined from another.
+//! The units of an object share the tables of strings, addresses, abbreviations and lists.
 
 use super::declarations::GlobalParts;
 use super::tables::*;
 use super::tape::{GLOBAL_INDEX_SIZE, Hole, Strip, Writer};
 use super::tree::{Content, Entry, Tree};
-use super::{Description, Format, language, units};
+use super::{Description, Format, full_unit_of, language, units};
 use alloc::vec::Vec;
 use core::hash::{BuildHasher, Hasher as _};
 use gimli::constants::*;
-use pilaster_ir::metadata::{Field, Kind, Metadata, Node};
+use pilaster_ir::metadata::{Field, Kind, Metadata, Node, NodeMap};
 use pilaster_ir::{Column, Global, HashMap, Hasher, Module};
 
 /// An entry that is nested deeper goes to the unit. That bounds the recursion.
@@ -37,6 +37,8 @@ struct Unit<'a> {
     indices: Vec<u32>,
     /// Runs of its functions: the index of the first, and the length.
     runs: Vec<(u32, u64)>,
+    /// The nodes that other units have inlined from it, with repeats.
+    exports: Vec<Metadata>,
 }
 
 /// The debug sections of an object. `functions` are in the order of their places; `is_defined` tells the globals that
@@ -47,26 +49,26 @@ pub fn join(
     functions: &[PlacedFunction<'_>],
     is_defined: impl Fn(Global) -> bool,
 ) -> Vec<Output> {
-    let units = sort_into_units(module, functions);
+    let units = sort_into_units(module, format, functions);
     let globals = global_parts(module, &units, is_defined);
     let (mut tree, mut sections) = (Tree::default(), Sections::default());
     for (index, unit) in units.iter().enumerate() {
-        tree.build((module, format, &globals), unit.node, &unit.functions);
+        tree.build((module, format, &globals), unit.node, &unit.functions, &unit.exports);
         if tree.entries.len() > 1 || !unit.functions.is_empty() {
             let offsets = Column::filled(tree.entries.len(), 0);
-            let (references, starts) = (Vec::new(), alloc::vec![None; unit.functions.len()]);
+            let references = Vec::new();
             let (tree, start, out) = (&tree, sections.info.size(), &mut sections);
-            Joiner { module, format, unit, tree, out, start, offsets, references, starts }.write(index);
+            Joiner { module, format, unit, tree, out, start, offsets, references }.write(index);
         }
     }
     sections.finish(format)
 }
 
-fn sort_into_units<'a>(module: &'a Module, functions: &[PlacedFunction<'a>]) -> Vec<Unit<'a>> {
+fn sort_into_units<'a>(module: &'a Module, format: &Format, functions: &[PlacedFunction<'a>]) -> Vec<Unit<'a>> {
     let (mut list, mut indices) = (Vec::new(), HashMap::<Metadata, usize>::default());
     let mut find = |list: &mut Vec<Unit<'a>>, node: Node<'a>| {
         *indices.entry(node.handle).or_insert_with(|| {
-            list.push(Unit { node, functions: Vec::new(), indices: Vec::new(), runs: Vec::new() });
+            list.push(Unit { node, functions: Vec::new(), indices: Vec::new(), runs: Vec::new(), exports: Vec::new() });
             list.len() - 1
         })
     };
@@ -74,6 +76,14 @@ fn sort_into_units<'a>(module: &'a Module, functions: &[PlacedFunction<'a>]) -> 
     for (index, function) in (0..).zip(functions) {
         let Some(description) = function.description else { continue };
         let Some(node) = module.metadata.node(description.subprogram).get(Field::Unit) else { continue };
+        for &(_, hole) in if format.links_units { description.entries().holes } else { &[] } {
+            if let Hole::ForeignOrigin(origin) = hole
+                && let Some(unit) = full_unit_of(module.metadata.node(origin))
+            {
+                let unit = find(&mut list, unit);
+                list[unit].exports.push(origin);
+            }
+        }
         let unit = find(&mut list, node);
         let unit = &mut list[unit];
         match unit.runs.last_mut() {
@@ -118,6 +128,9 @@ struct Sections {
     ranges: Lists,
     locations: Lists,
 
+    /// The offset of each exported node's entry, and the links in `info` that wait for one.
+    exported: NodeMap<u32>,
+    imports: Vec<(usize, Metadata)>,
     addresses: Addresses,
     lines: Stream,
     files: Files,
@@ -129,7 +142,10 @@ struct Sections {
 }
 
 impl Sections {
-    fn finish(self, format: &Format) -> Vec<Output> {
+    fn finish(mut self, format: &Format) -> Vec<Output> {
+        for &(link, node) in &self.imports {
+            self.info.links[link].1 = Referent::Section(Section::Info, self.exported.get(node));
+        }
         if self.info.bytes.is_empty() {
             return Vec::new();
         }
@@ -166,8 +182,6 @@ struct Joiner<'a> {
     /// Each entry's offset in the unit, or zero until it is written.
     offsets: Column<Entry, u32>,
     references: Vec<(u32, Entry)>,
-    /// The index of each function's address, once it has one.
-    starts: Vec<Option<u32>>,
 }
 
 /// The unit itself.
@@ -188,6 +202,10 @@ impl Joiner<'_> {
         self.out.info.finish(start);
         for &(offset, entry) in &self.references {
             self.out.info.patch(offset, self.offsets[entry]);
+        }
+        for &node in &self.unit.exports {
+            let entry = self.tree.target(Hole::Origin(node)).unwrap_or(Tree::UNIT);
+            *self.out.exported.entry(node) = self.start + self.offsets[entry];
         }
         if let Some((name, id)) = self.format.split.zip(id) {
             self.skeleton(name, id);
@@ -265,11 +283,8 @@ impl Joiner<'_> {
         lists.begin(self.format, Section::Ranges, out, false);
         for &(first, size) in &self.unit.runs {
             if is_new {
-                let function = self.unit.indices.partition_point(|&index| index < first);
-                let start =
-                    self.starts[function].get_or_insert_with(|| self.out.addresses.add(Referent::Code(first, 0)));
                 lists.stream.put(&[DW_RLE_startx_length.0]);
-                lists.stream.unsigned(*start);
+                lists.stream.unsigned(self.out.addresses.index(Referent::Code(first, 0)));
                 lists.stream.unsigned(size);
             } else {
                 lists.stream.link(Referent::Code(first, 0));
@@ -417,6 +432,10 @@ impl Joiner<'_> {
                     }
                     stream.word(self.offsets[entry]);
                 }
+                Hole::ForeignOrigin(node) => {
+                    out.imports.push((stream.links.len(), node));
+                    stream.link(Referent::Section(Section::Info, 0));
+                }
                 Hole::NextEntry => stream.word(stream.size() + 4 - self.start),
                 Hole::Child(_) => self.tree.target(hole).into_iter().for_each(|child| self.entry(child, depth + 1)),
                 Hole::Wanted(_) => {}
@@ -424,13 +443,10 @@ impl Joiner<'_> {
                     self.offsets[self.tree.target(hole).unwrap_or(Tree::UNIT)] = stream.size() - self.start
                 }
                 Hole::Code(offset) => stream.link(code(offset)),
-                Hole::CodeIndex(0) => {
-                    stream.unsigned(*self.starts[function as usize].get_or_insert_with(|| out.addresses.add(code(0))));
-                }
-                Hole::CodeIndex(offset) => stream.unsigned(out.addresses.add(code(offset))),
+                Hole::CodeIndex(offset) => stream.unsigned(out.addresses.index(code(offset))),
                 Hole::Global(global) => stream.link(Referent::Global(global)),
                 Hole::GlobalIndex(global) => {
-                    let index = out.addresses.add(Referent::Global(global));
+                    let index = out.addresses.index(Referent::Global(global));
                     let group =
                         |at: usize| (index >> (7 * at)) as u8 & 0x7f | u8::from(at + 1 < GLOBAL_INDEX_SIZE) << 7;
                     stream.put(&core::array::from_fn::<u8, GLOBAL_INDEX_SIZE, _>(group));

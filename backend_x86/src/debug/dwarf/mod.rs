@@ -34,6 +34,8 @@ pub struct Format {
     version: u16,
     /// The name of the file that holds all that the linker need not see.
     split: Option<Metadata>,
+    /// Whether an inlined call may refer to another unit, and so not repeat that one's types.
+    links_units: bool,
     shapes: Arc<Interner<Shape, Box<[u32]>>>,
 }
 
@@ -42,7 +44,13 @@ impl Format {
     pub fn of(module: &Module, split: Option<&[u8]>) -> Option<Format> {
         units(module).next()?;
         let version = if module.flag("Dwarf Version").is_some_and(|version| version >= 5) { 5 } else { 4 };
-        Some(Format { version, split: split.map(|name| module.metadata.intern_string(name)), shapes: Arc::default() })
+        let links_units = split.is_none() && units(module).nth(1).is_some();
+        Some(Format {
+            version,
+            links_units,
+            split: split.map(|name| module.metadata.intern_string(name)),
+            shapes: Arc::default(),
+        })
     }
 
     pub fn is_split(&self) -> bool {
@@ -70,6 +78,11 @@ fn units(module: &Module) -> impl Iterator<Item = Node<'_>> {
 pub fn subprogram<'m>(module: &'m Module, function: &Function) -> Option<Node<'m>> {
     let subprogram = module.attachment(function.own_attachments(), "dbg")?;
     subprogram.get(Field::Unit).filter(is_wanted).map(|_| subprogram)
+}
+
+/// The unit of the function that `node` is or lies in, if that unit has all its entries.
+fn full_unit_of(node: Node<'_>) -> Option<Node<'_>> {
+    node.subprogram()?.get(Field::Unit).filter(|unit| is_wanted(unit) && !Style::of(*unit).is_brief)
 }
 
 /// What a unit's language and level of detail change in its entries.

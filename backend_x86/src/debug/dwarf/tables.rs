@@ -15,7 +15,7 @@ pub const ADDRESS_SIZE: u8 = 8;
 pub const TABLE_HEADER: u32 = 8;
 pub const LISTS_HEADER: u32 = 12;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Section {
     Info,
     Abbreviations,
@@ -49,7 +49,7 @@ impl Section {
 }
 
 /// What only the linker knows.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Referent {
     /// The address at an offset in the function with this index, as eight bytes.
     Code(u32, u32),
@@ -161,21 +161,26 @@ impl Strings {
 }
 
 #[derive(Default)]
-pub struct Addresses(Vec<Referent>);
+pub struct Addresses {
+    list: Vec<Referent>,
+    indices: HashMap<Referent, u32>,
+}
 
 impl Addresses {
-    pub fn add(&mut self, referent: Referent) -> u32 {
-        self.0.push(referent);
-        self.0.len() as u32 - 1
+    pub fn index(&mut self, referent: Referent) -> u32 {
+        *self.indices.entry(referent).or_insert_with(|| {
+            self.list.push(referent);
+            self.list.len() as u32 - 1
+        })
     }
 
     pub fn table(&self, format: &Format) -> Stream {
         let mut table = Stream::default();
         if format.version == 5 {
-            table.word(4 + u32::from(ADDRESS_SIZE) * self.0.len() as u32);
+            table.word(4 + u32::from(ADDRESS_SIZE) * self.list.len() as u32);
             table.put(&[5, 0, ADDRESS_SIZE, 0]);
         }
-        self.0.iter().for_each(|&referent| table.link(referent));
+        self.list.iter().for_each(|&referent| table.link(referent));
         table
     }
 }

@@ -27,6 +27,8 @@ pub enum Hole {
     Reference(Metadata),
     /// The offset of a node's entry that has no code.
     Origin(Metadata),
+    /// The same in the unit of the node's function, as an offset in the section.
+    ForeignOrigin(Metadata),
     /// The offset of the entry that starts right after the hole.
     NextEntry,
     /// A node's entry, with its children.
@@ -267,8 +269,12 @@ impl Writer {
         }
     }
 
-    pub fn origin(&mut self, node: Node<'_>) {
-        if has_entry(node.kind) {
+    /// What an entry of `unit` is an inlined copy of.
+    pub fn origin(&mut self, node: Node<'_>, unit: Metadata) {
+        if !has_entry(node.kind) {
+        } else if self.format.links_units && super::full_unit_of(node).is_some_and(|own| own.handle != unit) {
+            self.attribute(DW_AT_abstract_origin, DW_FORM_ref_addr).hole(Hole::ForeignOrigin(node.handle));
+        } else {
             self.attribute(DW_AT_abstract_origin, DW_FORM_ref4).hole(Hole::Origin(node.handle));
         }
     }
@@ -313,26 +319,25 @@ impl Writer {
         self.attribute(DW_AT_ranges, form).hole(Hole::Ranges);
         self.list_base(DW_RLE_base_addressx.0);
         ranges.iter().for_each(|&(start, end)| self.list_pair(DW_RLE_offset_pair.0, start..end));
-        self.list_end();
+        self.list_end(self.format.version == 4);
     }
 
     /// Where a variable is, by the offset in the code.
     pub fn locations<'t>(&mut self, entries: impl Iterator<Item = (Range<u32>, Strip<'t>)>) {
-        /// The entries of the lists that split files had before DWARF 5.
-        const START_AND_LENGTH: u8 = 3;
-        const END: u8 = 0;
         let (is_old, is_split) = (self.format.version == 4, self.format.is_split());
         self.attribute(DW_AT_location, if is_old { DW_FORM_sec_offset } else { DW_FORM_loclistx });
         self.tape.hole(Hole::Locations);
-        if !(is_old && is_split) {
+        if !is_split {
             self.list_base(DW_LLE_base_addressx.0);
         }
         for (code, expression) in entries {
             let Ok(size) = u16::try_from(expression.expression_size()) else { continue };
-            if is_old && is_split {
-                self.tape.byte(START_AND_LENGTH);
+            // In a split file, DWARF 4 has no pairs of offsets and gdb 13 ignores their base.
+            if is_split {
+                self.tape.byte(DW_LLE_startx_length.0);
                 self.tape.hole(Hole::CodeIndex(code.start));
-                self.tape.bytes.extend((code.end - code.start).to_le_bytes());
+                let length = code.end - code.start;
+                if is_old { self.tape.bytes.extend(length.to_le_bytes()) } else { self.tape.unsigned(length) }
             } else {
                 self.list_pair(DW_LLE_offset_pair.0, code);
             }
@@ -343,11 +348,7 @@ impl Writer {
             }
             self.tape.append(expression);
         }
-        if is_old && is_split {
-            self.tape.byte(END);
-            return self.tape.hole(Hole::ListEnd);
-        }
-        self.list_end();
+        self.list_end(is_old && !is_split);
     }
 
     /// Makes a list's offsets count from the function's start.
@@ -371,8 +372,8 @@ impl Writer {
         }
     }
 
-    fn list_end(&mut self) {
-        self.tape.bytes.extend_from_slice(if self.format.version == 5 { &[0] } else { &[0; 16] });
+    fn list_end(&mut self, is_pair: bool) {
+        self.tape.bytes.extend_from_slice(if is_pair { &[0; 16] } else { &[0] });
         self.tape.hole(Hole::ListEnd);
     }
 }

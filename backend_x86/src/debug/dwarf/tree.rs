@@ -62,6 +62,7 @@ impl Tree {
         (module, format, globals): (&Module, &Format, &GlobalParts),
         unit: Node<'_>,
         functions: &[&Description],
+        exports: &[Metadata],
     ) {
         self.clear();
         let style = Style::of(unit);
@@ -72,6 +73,7 @@ impl Tree {
         for node in lists.into_iter().filter(|_| !style.is_brief).flat_map(|list| unit.list(list)).filter_map(listed) {
             self.origin(node.handle);
         }
+        exports.iter().for_each(|&node| _ = self.origin(node));
         for (function, entry) in functions {
             self.settle(entry, home_of(module.metadata.node(function.subprogram), style));
             self.follow(function.entries());
