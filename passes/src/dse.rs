@@ -3,10 +3,11 @@
 //! One backward sweep carries a short list of places whose contents do not matter. It starts empty at each edge that
 //! closes a cycle, so an address means the same wherever the list goes. Linear.
 
-use crate::alias::{ANYWHERE, Aliases, Object, Place, Usage, is_plain, plain_transfer};
+use crate::alias::{ANYWHERE, Aliases, Base, Object, Place, Usage, is_plain, plain_transfer};
 use crate::edges::retreats;
 use crate::library::{Library, Routine};
 use crate::pass::{self, Context};
+use crate::records::{self, DroppedWrite};
 use alloc::vec::Vec;
 use core::ops::Range;
 use pilaster_ir::*;
@@ -23,6 +24,7 @@ pub struct Scratch {
     removed: Column<Inst, bool>,
     /// Each `memset` or `memcpy` whose end is overwritten, and the size that is left.
     shortened: Vec<(Inst, u64)>,
+    dropped: Vec<DroppedWrite>,
     library: Library,
 }
 
@@ -32,6 +34,8 @@ struct Dead {
     place: Place,
     /// Whether a read has been passed that only its type keeps away. It may well read what had another type.
     rests_on_type: bool,
+    /// The last of the rows that overwrite it, if they are in one block.
+    writer: Option<Inst>,
 }
 
 impl Dead {
@@ -79,6 +83,10 @@ pub fn run(context: &mut Context<'_>, scratch: &mut pass::Scratch, function: &mu
     let changed = sweep.changed;
     for (inst, size) in tables.shortened.drain(..) {
         function.operands_mut(inst)[2] = function.int(function.ty(function.operand(inst, 2)), size as i64);
+    }
+    if !tables.dropped.is_empty() {
+        records::hide_stale(module, function, &mut tables.dropped);
+        tables.dropped.clear();
     }
     if changed {
         function.retain(|inst| !tables.removed[inst]);
@@ -134,7 +142,7 @@ impl Sweep<'_> {
                 let place = self.aliases.place(function.operand(inst, 0), ANYWHERE);
                 // A pointer into the middle of something says nothing of what is in front of it.
                 if place.offset == 0 {
-                    self.add(place);
+                    self.add(place, None);
                 }
                 return;
             }
@@ -177,7 +185,7 @@ impl Sweep<'_> {
             || current.iter().any(|dead| dead.covers(&place))
         {
             (self.tables.removed[inst], self.changed) = (true, true);
-            return;
+            return self.note_dropped(inst, &place, |dead| dead.covers(&place));
         } else if place.size == ANYWHERE {
             return;
         }
@@ -197,13 +205,26 @@ impl Sweep<'_> {
             {
                 self.tables.shortened.push((inst, size));
                 self.changed = true;
+                self.note_dropped(inst, &place, |dead| left(dead).is_some());
             }
         }
-        self.add(place);
+        self.add(place, Some(inst));
     }
 
-    fn add(&mut self, mut place: Place) {
-        let current = &mut self.tables.current;
+    /// Tells the debugger of a write that is dropped, maybe for the first of the places that `is_reason` accepts.
+    fn note_dropped(&mut self, inst: Inst, place: &Place, is_reason: impl Fn(&Dead) -> bool) {
+        let function = self.aliases.function;
+        if let Base::Value(base) = place.base
+            && !function.debug_records().is_empty()
+        {
+            let writer = self.tables.current.iter().find(|dead| is_reason(dead)).and_then(|dead| dead.writer);
+            let mended_by = writer.filter(|&writer| function.block_of(writer) == function.block_of(inst));
+            self.tables.dropped.push(DroppedWrite { object: place.object.local().unwrap_or(base), inst, mended_by });
+        }
+    }
+
+    fn add(&mut self, mut place: Place, mut writer: Option<Inst>) {
+        let (function, current) = (self.aliases.function, &mut self.tables.current);
         // Neighbours together may cover a block that is written as one.
         current.retain(|dead| {
             let other = &dead.place;
@@ -215,6 +236,9 @@ impl Sweep<'_> {
                 && place.size != ANYWHERE
                 && (follows(other, &place) || follows(&place, other));
             if is_neighbour {
+                let both =
+                    writer.zip(dead.writer).filter(|&(own, other)| function.block_of(own) == function.block_of(other));
+                writer = both.map(|(own, other)| own.max(other));
                 place =
                     Place { offset: place.offset.min(other.offset), size: place.size + other.size, tag: None, ..place };
             }
@@ -223,7 +247,7 @@ impl Sweep<'_> {
         if current.len() == MAX_PLACES {
             current.remove(0);
         }
-        current.push(Dead { place, rests_on_type: false });
+        current.push(Dead { place, rests_on_type: false, writer });
     }
 }
 

@@ -33,6 +33,7 @@ mod merge_stores;
 mod pass;
 mod pipeline;
 mod promote_alloca;
+mod records;
 mod regroup;
 mod scalarize;
 mod schedule;

@@ -94,6 +94,15 @@ fn round(context: &Context<'_>, scratch: &mut pass::Scratch, function: &mut Func
     if tables.removed.is_empty() {
         return false;
     }
+    if !function.debug_records().is_empty() {
+        // The other object may change while a variable in the slot is still in scope.
+        let copies = tables
+            .removed
+            .iter()
+            .filter(|&&copy| side == Side::Source || !function.is_constant(function.operand(copy, 1)));
+        let slots = HashSet::from_iter(copies.map(|&copy| function.operand(copy, side as usize)));
+        crate::records::evict(function, |object| slots.contains(&object));
+    }
     let mut editor = Editor::new(module, function, &mut scratch.edit);
     tables.raised.drain(..).for_each(|(inst, above)| editor.move_to(inst, Position::Before(above)));
     for copy in tables.removed.drain(..) {

@@ -75,18 +75,23 @@ fn round(context: &Context<'_>, scratch: &mut pass::Scratch, function: &mut Func
     if own.threads.is_empty() && own.unfolded.is_empty() {
         return false;
     }
+    let has_records = !function.debug_records().is_empty();
     let mut editor = Editor::new(module, function, &mut scratch.edit);
     own.apply(&mut editor);
     own.unfolded.iter().for_each(|&(select, join)| unfold(&mut editor, select, join));
     if unreachable::prune(&mut editor, &mut scratch.cfg) {
         scratch.cfg.compute_from(&editor, editor.entry());
     }
+    let copied = HashSet::from_iter(own.copies.iter().filter(|_| has_records).map(|copied| copied.original));
     own.copies.retain(|copied| editor.use_count(copied.original) > 0 && scratch.cfg.is_reachable(copied.block));
     if !own.copies.is_empty() {
         scratch.dominators.compute(&scratch.cfg);
         own.join_copies(&mut editor, &mut scratch.ssa, Graph { cfg: &scratch.cfg, dominators: &scratch.dominators });
     }
     editor.commit();
+    if !copied.is_empty() {
+        crate::records::confine(function, |value| copied.contains(&value));
+    }
     true
 }
 

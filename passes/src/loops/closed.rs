@@ -99,10 +99,9 @@ pub fn forget_unavailable_values(function: &mut Function, cfg: &mut Cfg, dominat
     cfg.compute(function);
     dominators.compute(cfg);
     for (inst, mut record) in function.take_debug_records() {
-        for value in &mut record.values {
-            if function.defining_inst(*value).is_some_and(|row| !dominators.row_dominates(function, row, inst)) {
-                *value = function.intern(function.ty(*value), Def::Poison);
-            }
+        let mut rows = record.values.iter().filter_map(|&value| function.defining_inst(value));
+        if rows.any(|row| !dominators.row_dominates(function, row, inst)) {
+            (record.values, record.is_list) = (SmallVec::new(), false);
         }
         function.push_debug_record(inst, record);
     }

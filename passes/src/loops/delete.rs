@@ -42,6 +42,7 @@ fn delete(nest: &mut Nest<'_, '_>, shape: &Shape) -> Option<()> {
     {
         return None;
     }
+    crate::records::bypass_loop(&mut nest.editor, &shape.blocks, shape.preheader);
     nest.close(shape, &shape.blocks);
     nest.enter_preheader(shape);
     let last_trip = count.map(|count| nest.expand_count(&count));

@@ -37,6 +37,8 @@ pub struct Nest<'a, 'm> {
     pub copies: &'a mut Copies,
     /// The phis that only pass a value out of its loop.
     pub closing_phis: Vec<Value>,
+    /// The objects whose stores have left a loop, so that a debugger would find old values in them.
+    pub stale_objects: HashSet<Value>,
     /// Whether a step has done more than bring loops into form.
     pub changed: bool,
     /// How many more rows copies of loops may add.
@@ -79,6 +81,7 @@ pub fn edit(
         hints: &mut scratch.hints,
         copies: &mut own.copies,
         closing_phis: Vec::new(),
+        stale_objects: HashSet::default(),
         changed: false,
         has_fresh_usages: (!scratch.usages.is_empty()).then_some(true),
         usages: &mut scratch.usages,
@@ -96,9 +99,11 @@ pub fn edit(
         unreachable::prune(&mut nest.editor, nest.cfg);
     }
     nest.reopen();
+    let stale_objects = core::mem::take(&mut nest.stale_objects);
     nest.editor.commit();
     dce::sweep(module, &mut scratch.dce, function);
     if !function.debug_records().is_empty() {
+        crate::records::evict(function, |object| stale_objects.contains(&object));
         super::closed::forget_unavailable_values(function, &mut scratch.cfg, &mut scratch.dominators);
     }
     true

@@ -94,6 +94,7 @@ fn examine(nest: &mut Nest<'_, '_>, shape: &Shape, store: Inst, touches: &[Touch
     let own = nest.attachments(store);
     let attachments = place.tag.map_or(metadata::Attachments::EMPTY, |_| nest.hints.of(module, own).speculated);
     let address = nest.operand(store, 1);
+    nest.stale_objects.extend(place.object.local().filter(|_| sinks_stores));
     (sinks_stores || (has_loads && !shape.has_calls)).then_some(Variable {
         address,
         ty,

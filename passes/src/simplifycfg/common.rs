@@ -1,7 +1,7 @@
 //! What both arms of a branch do is done once, before or after them.
 
 use super::Shaper;
-use pilaster_ir::metadata::Attachments;
+use pilaster_ir::metadata::{Attachments, Location};
 use pilaster_ir::*;
 
 impl Shaper<'_, '_, '_> {
@@ -14,6 +14,12 @@ impl Shaper<'_, '_, '_> {
     /// Lets `kept` stand for `other` too.
     fn unite(&mut self, kept: Inst, other: Inst) {
         self.editor.set_flags(kept, self.editor.flags(kept) & self.editor.flags(other));
+        if let Some((own, others)) = self.editor.location(kept).zip(self.editor.location(other))
+            && (own.line, own.inlined_at) != (others.line, others.inlined_at)
+        {
+            // It is now on neither line.
+            self.editor.function_mut().set_location(kept, Some(Location { line: 0, column: 0, ..own }));
+        }
         if self.editor.attachments(kept) != self.editor.attachments(other) {
             self.editor.function_mut().set_attachments(kept, Attachments::EMPTY);
         }

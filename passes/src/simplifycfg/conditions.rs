@@ -3,6 +3,7 @@
 use super::Shaper;
 use crate::alias::{Aliases, is_plain};
 use crate::edges::{self, incoming, is_wide, phis_agree};
+use crate::records;
 use pilaster_ir::metadata::Attachments;
 use pilaster_ir::*;
 use smallvec::SmallVec;
@@ -62,6 +63,7 @@ impl Shaper<'_, '_, '_> {
 
     /// Moves all of `arm` but its terminator in front of `branch`.
     fn speculate(&mut self, arm: Block, branch: Inst) {
+        records::bypass(&mut self.editor, arm);
         while let Some(inst) = self.editor.first(arm).filter(|&inst| self.editor.next(inst).is_some()) {
             self.editor.move_to(inst, Position::Before(branch));
             let attachments = self.hints.of(self.module, self.editor.attachments(inst)).speculated;
@@ -203,6 +205,7 @@ impl Shaper<'_, '_, '_> {
             return None;
         }
         outer.cases.extend(inner.cases);
+        records::bypass(&mut self.editor, rest);
         let operands =
             SmallVec::<[Value; 8]>::from_iter([outer.value].into_iter().chain(outer.cases.iter().map(|case| case.0)));
         let targets =

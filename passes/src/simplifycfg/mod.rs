@@ -11,7 +11,7 @@ use crate::alias::Usages;
 use crate::edges::{self, MAX_ENTRIES, heads_cycle, incoming, is_redirectable, is_wide, phis_agree};
 use crate::hints::Hints;
 use crate::pass::{self, Context};
-use crate::unreachable;
+use crate::{records, unreachable};
 use pilaster_ir::metadata::Attachments;
 use pilaster_ir::*;
 use smallvec::SmallVec;
@@ -31,6 +31,8 @@ struct BlockData {
     /// The edges to it, and two more if its address is taken. Those from blocks that have become unreachable count.
     entries: u32,
     is_header: bool,
+    /// Whether its successors have been told that control may not pass its debug records.
+    is_bypassed: bool,
 }
 
 struct Shaper<'a, 'm, 'f> {
@@ -57,7 +59,11 @@ pub fn run(context: &mut Context<'_>, scratch: &mut pass::Scratch, function: &mu
     }
     blocks.reset(editor.block_count(), BlockData::default());
     for &block in cfg.reverse_post_order() {
-        blocks[block] = BlockData { entries: cfg.predecessors(block).len() as u32, is_header: heads_cycle(cfg, block) };
+        blocks[block] = BlockData {
+            entries: cfg.predecessors(block).len() as u32,
+            is_header: heads_cycle(cfg, block),
+            is_bypassed: false,
+        };
     }
     editor.labels().iter().for_each(|&(_, block)| blocks[block].entries += 2);
     scratch.usages.clear();
@@ -160,6 +166,9 @@ impl Shaper<'_, '_, '_> {
                 && !(is_invoke && self.editor.phis(target).next().is_some())
                 && phis_agree(&self.editor, target, block, passed)
             {
+                if !core::mem::replace(&mut self.blocks[passed].is_bypassed, true) || self.has_one_entry(passed) {
+                    records::bypass(&mut self.editor, passed);
+                }
                 self.editor.set_target(terminator, index, target);
                 self.blocks[passed].entries -= 1;
                 if self.blocks[passed].entries == 0 {
@@ -213,6 +222,7 @@ impl Shaper<'_, '_, '_> {
         });
         sources.iter().for_each(|&source| edges::redirect(&mut self.editor, source, block, target));
         self.blocks[target].entries = entries as u32 - 1;
+        records::bypass(&mut self.editor, block);
         self.editor.erase_block(block);
         Some(())
     }

@@ -48,6 +48,7 @@ struct Stage {
 pub fn run(nest: &mut Nest<'_, '_>) {
     for shape in nest.shapes().iter() {
         if let Some(plan) = plan(nest, shape) {
+            crate::records::bypass_loop(&mut nest.editor, &shape.blocks, shape.preheader);
             frame::build(nest, shape, &plan);
             nest.finished.insert(shape.header);
             nest.reshaped();
