@@ -5,6 +5,7 @@ mod attributes;
 mod cli;
 mod collector;
 mod coroutines;
+mod debug;
 mod files;
 mod generators;
 mod input;
