@@ -38,6 +38,16 @@ fn invalid_bodies() {
 }
 
 #[test]
+fn characters_from_pasting_are_named() {
+    assert_refused("@a = global i8 0\n@b\u{a0}=\u{a0}global i8 0", "a no-break space");
+    assert_refused("define void @f() {\n\u{200b}ret void\n}", "a zero-width space");
+    assert_refused("source_filename = \u{201c}a.c\u{201d}", "a curly quotation mark");
+    assert_refused("\x1b[32m@a = global i8 0\x1b[0m", "colour code");
+    let innocent = reprint("@\"\u{a0}\" = global i8 x ; \u{a0}".as_bytes()).unwrap_err();
+    assert!(!innocent.message().contains("no-break"), "{innocent}");
+}
+
+#[test]
 fn invalid_modules() {
     for (module, message) in [
         ("@a = global i8 0 @a = global i8 0", "defined twice"),

@@ -69,8 +69,31 @@ fn explain(input: &[u8], error: Error) -> Error {
     });
     match version.filter(|version| !upgrade::VERSIONS.contains(version)) {
         Some(version) => error.because(upgrade::unreadable(format_args!("clang {version}"))),
-        None => error,
+        None => match error.place().offset.and_then(|offset| stray_character(input, offset)) {
+            Some(name) => error.because(crate::error!("this line has {name}, which LLVM IR allows only in strings")),
+            None => error,
+        },
     }
+}
+
+/// What a web page, a word processor or a terminal has left in the code of the line around `offset`.
+fn stray_character(input: &[u8], offset: usize) -> Option<&'static str> {
+    const STRAYS: [(&str, &str); 4] = [
+        ("\u{a0}", "a no-break space"),
+        ("\u{200b}", "a zero-width space"),
+        ("\u{201c}", "a curly quotation mark"),
+        ("\x1b[", "a terminal's colour code"),
+    ];
+    let start = memchr::memrchr(b'\n', input.get(..offset)?).map_or(0, |end| end + 1);
+    let line = input[start..].split(|&byte| byte == b'\n').next()?;
+    for between_strings in line.split(|&byte| byte == b'"').step_by(2) {
+        let code = between_strings.split(|&byte| byte == b';').next()?;
+        let stray = STRAYS.iter().find(|(text, _)| memchr::memmem::find(code, text.as_bytes()).is_some());
+        if stray.is_some() || code.len() < between_strings.len() {
+            return stray.map(|&(_, name)| name);
+        }
+    }
+    None
 }
 
 /// Names the files that are often given by mistake.
