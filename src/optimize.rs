@@ -137,7 +137,7 @@ fn wrap(
     Ok(steps)
 }
 
-fn note(text: &[u8]) {
+pub(crate) fn note(text: &[u8]) {
     // If standard error is closed, there is nowhere left to say so.
     let _ = std::io::stderr().write_all(text);
 }

@@ -49,6 +49,9 @@ pub struct PassOptions {
     /// Print each function on standard error after these passes; `all` stands for each pass that changes it
     #[cfg_attr(feature = "cli", arg(long, value_name = "PASS", value_delimiter = ','))]
     pub print_after: Vec<String>,
+    /// Print each function's machine rows on standard error, as the encoder gets them
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub print_machine: bool,
     /// Verify the IR after every pass
     #[cfg_attr(feature = "cli", arg(long))]
     pub verify_each: bool,

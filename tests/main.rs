@@ -19,6 +19,7 @@ mod projects;
 mod reduce;
 mod rewrites;
 mod sandbox;
+mod selection;
 mod stats;
 mod vectors;
 

@@ -83,6 +83,11 @@ impl FunctionCompiler {
         Ok(piece)
     }
 
+    /// The rows of the function that was compiled last.
+    pub fn machine_function(&self) -> &MachineFunction {
+        &self.machine
+    }
+
     /// Of the function that was compiled last.
     pub fn stack_use(&self) -> StackUse {
         let count = |op| self.machine.rows.iter().filter(|row| row.op == op).count() as u64;

@@ -26,7 +26,9 @@ impl Compiler {
     pub fn compile(&self, inputs: &[Input]) -> Result<Compiled, Diagnostic> {
         let mut timings = Timings::default();
         // Whoever watches the passes wants them to run.
-        let is_watched = !self.options.passes.print_after.is_empty() || self.options.passes.limit.is_some();
+        let is_watched = !self.options.passes.print_after.is_empty()
+            || self.options.passes.limit.is_some()
+            || self.options.passes.print_machine;
         let cache = self.cache.as_ref().filter(|_| !is_watched);
         let entry = cache.map(|cache| (cache, cache.key(&self.options, inputs.iter().map(Input::bytes))));
         if let Some(bytes) = entry.and_then(|(cache, key)| timings.measure("read cache", || cache.get(key))) {

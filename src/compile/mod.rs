@@ -68,7 +68,7 @@ fn generate(
     }
     let retention = Retention::new(&target)?;
     let ledger = timings.ledger.clone();
-    let new_worker = || Worker::new(&target, source, origin, options.time_passes, ledger.as_deref());
+    let new_worker = || Worker::new(&target, source, origin, options, ledger.as_deref());
     let (pieces, workers) = queue::run(module, source, &retention, Retention::roots(&target), &new_worker)?;
     for (stage, time) in workers.iter().flat_map(|worker| worker.timings().iter()) {
         timings.add(stage, time);

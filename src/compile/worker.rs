@@ -1,5 +1,6 @@
 //! One thread's way from a global to its piece, with the scratch space that it reuses.
 
+use crate::CompileOptions;
 use crate::Timings;
 use crate::statistics::Ledger;
 use pilaster_ir::read::{BodyDecoder, BodySource};
@@ -28,6 +29,7 @@ pub struct Worker<'a, 'm> {
     compiler: FunctionCompiler,
     stopwatch: Stopwatch,
     ledger: Option<&'a Ledger>,
+    prints_rows: bool,
 }
 
 /// Reads the clock only if somebody asked for timings.
@@ -55,7 +57,7 @@ impl<'a, 'm> Worker<'a, 'm> {
         target: &'a Target<'m>,
         source: &'a dyn BodySource,
         origin: Origin,
-        timed: bool,
+        options: &CompileOptions,
         ledger: Option<&'a Ledger>,
     ) -> Self {
         Self {
@@ -66,8 +68,9 @@ impl<'a, 'm> Worker<'a, 'm> {
             verifier: Verifier::default(),
             essentials: Essentials::default(),
             compiler: FunctionCompiler::default(),
-            stopwatch: Stopwatch { last_lap: timed.then(Instant::now), timings: Timings::default() },
+            stopwatch: Stopwatch { last_lap: options.time_passes.then(Instant::now), timings: Timings::default() },
             ledger,
+            prints_rows: options.passes.print_machine,
         }
     }
 
@@ -101,6 +104,10 @@ impl<'a, 'm> Worker<'a, 'm> {
             finished("essential passes", function.inst_count());
         }
         let piece = compiler.compile(target, global, function, &mut finished)?;
+        if self.prints_rows {
+            let name = String::from_utf8_lossy(module.global_name(global));
+            crate::optimize::note(format!("; machine rows of {name}\n{}\n", compiler.machine_function()).as_bytes());
+        }
         ledger.inspect(|ledger| {
             ledger.generated(module, global, function.inst_count(), piece.size, compiler.stack_use())
         });

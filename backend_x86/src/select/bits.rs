@@ -133,6 +133,9 @@ impl Select<'_> {
         let low_forms = forms_of(opcode).expect("sums and differences have forms");
         let (from, imm) = if opcode == Opcode::Add { (Op::Adc, Op::AdcImm) } else { (Op::Sbb, Op::SbbImm) };
         let low = self.combined(low_forms, Size::B8, left_low, right_low);
+        if !self.is_needed(self.result_part(inst, 1)) {
+            return self.emit(low.dst(self.result_part(inst, 0)));
+        }
         let high = self.combined(super::integer::Forms { from, imm, ..low_forms }, Size::B8, left_high, right_high);
         self.emit(low.dst(self.result_part(inst, 0)));
         self.emit(high.dst(self.result_part(inst, 1)));

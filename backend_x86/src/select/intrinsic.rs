@@ -80,6 +80,8 @@ impl Select<'_> {
         match (intrinsic, overflow_condition(intrinsic)) {
             _ if self.uses(dest) == 0 => {}
             (_, Some(condition)) => self.with_overflow(inst, intrinsic, condition),
+            (Intrinsic::WideAdd | Intrinsic::WideSub | Intrinsic::WideUMul | Intrinsic::WideSMul, _)
+                if (0..2).all(|part| !self.is_needed(self.result_part(inst, part))) => {}
             (Intrinsic::WideAdd, _) => self.wide_sum(inst, Opcode::Add),
             (Intrinsic::WideSub, _) => self.wide_sum(inst, Opcode::Sub),
             (Intrinsic::WideUMul, _) => self.wide_product(inst, false),
