@@ -79,8 +79,9 @@ impl Select<'_> {
     pub(super) fn directly(&mut self) -> bool {
         let signature = self.tables.signature.assigner();
         let is_usual = signature.abi.preserved == Abi::C.preserved && !signature.is_variadic();
-        let Policy { naked, realign, entry_hook, exit_hook, .. } = self.policy;
-        let is_instrumented = self.target.tracks_branches || entry_hook.or(exit_hook).is_some();
+        let Policy { naked, realign, entry_hook, exit_hook, wiped, .. } = self.policy;
+        let is_instrumented =
+            self.target.tracks_branches || entry_hook.or(exit_hook).is_some() || wiped != RegSet::NONE;
         if !is_usual || naked || realign.is_some() || is_instrumented {
             return false;
         }
