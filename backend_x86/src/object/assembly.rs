@@ -18,7 +18,7 @@ pub struct Assembly {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) enum Grouping {
+pub enum Grouping {
     None,
     /// The group of the function that the assembly is in, if that has one.
     OfFunction,
@@ -47,7 +47,7 @@ pub(crate) struct AssembledSection {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Place {
+pub enum Place {
     Undefined,
     /// An index into [`Assembly::sections`], and an offset.
     Section(u32, u64),

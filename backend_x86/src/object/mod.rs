@@ -21,9 +21,9 @@ mod stack_maps;
 mod unwind;
 
 pub use address::Address;
-pub use assembly::Assembly;
 #[cfg(feature = "assembler")]
-pub(crate) use assembly::{AssembledSection, AssembledSymbol, Grouping, Place, SectionHeader, Version};
+pub(crate) use assembly::{AssembledSection, AssembledSymbol, SectionHeader, Version};
+pub use assembly::{Assembly, Grouping, Place};
 pub use data::{data_piece, write_constant};
 #[cfg(feature = "dwarf")]
 pub use debug::split_files;
