@@ -21,13 +21,14 @@ const MAX_SMALL_ROWS: usize = 200;
 pub(crate) struct Step {
     pass: &'static Pass,
     needs_change: bool,
-    is_thorough: bool,
+    /// The lowest level that runs it. -Os counts as 2.
+    level: u8,
     max_rows: usize,
 }
 
 impl Step {
     pub const fn once(pass: &'static Pass) -> Self {
-        Self { pass, needs_change: false, is_thorough: false, max_rows: usize::MAX }
+        Self { pass, needs_change: false, level: 1, max_rows: usize::MAX }
     }
 
     /// Runs only if another step of the list has changed the function since the pass last ran there.
@@ -37,7 +38,12 @@ impl Step {
 
     /// The same step, but not at -O1.
     pub const fn thorough(self) -> Self {
-        Self { is_thorough: true, ..self }
+        Self { level: 2, ..self }
+    }
+
+    /// The same step, but only at -O3.
+    pub const fn lavish(self) -> Self {
+        Self { level: 3, ..self }
     }
 
     /// The same step, but only where it may bring a function down to a size that is inlined.
@@ -56,15 +62,22 @@ pub(crate) fn run_steps(
     let (module, global, mut last_change) = (context.module, context.global, None);
     let attributes = module.function_attributes(global);
     let is_exempt = attributes.has(AttributeKind::OptNone) || attributes.has(AttributeKind::Naked);
+    let mut has_run = 0u64;
+    let level = match context.settings.goal {
+        Goal::Essentials | Goal::Cheap => 1,
+        Goal::Speed | Goal::Size => 2,
+        Goal::Peak => 3,
+    };
     for (index, step) in steps.iter().enumerate().filter(|(_, step)| !is_exempt || step.pass.is_essential()) {
         let Scope::Function(run) = step.pass.scope else { unreachable!("a step is a function pass") };
-        if step.needs_change && last_change <= steps[..index].iter().rposition(|own| core::ptr::eq(own.pass, step.pass))
+        let is_last_run = |&at: &usize| has_run >> at & 1 != 0 && core::ptr::eq(steps[at].pass, step.pass);
+        if step.level > level
+            || worker.function.inst_count() > step.max_rows
+            || (step.needs_change && last_change <= (0..index).rfind(is_last_run))
         {
             continue;
         }
-        if (step.is_thorough && context.settings.goal == Goal::Cheap) || worker.function.inst_count() > step.max_rows {
-            continue;
-        }
+        has_run |= 1 << index;
         let mut work = |function: &mut Function| run(context, &mut worker.scratch, function);
         if observer.function_step(step.pass, module, global, &mut worker.function, &mut work)? {
             last_change = Some(index);

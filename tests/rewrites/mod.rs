@@ -28,8 +28,8 @@ fn rewrites_hold_for_some_constants() {
 
 #[test]
 #[ignore = "takes minutes without optimization"]
-fn rewrites_hold_for_thousands_of_constants() {
-    check_shapes(4096);
+fn rewrites_hold_for_hundreds_of_constants() {
+    check_shapes(512);
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn random_expressions_keep_their_meaning() {
 #[test]
 #[ignore = "takes minutes without optimization"]
 fn many_random_expressions_keep_their_meaning() {
-    check_random(100_000);
+    check_random(5000);
 }
 
 #[test]

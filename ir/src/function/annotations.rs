@@ -87,13 +87,16 @@ impl DebugRecord {
     }
 }
 
+#[inline]
 fn cell<K: Entity, V: Copy>(column: &Column<K, Option<V>>, key: K) -> Option<V> {
     column.get(key).copied().flatten()
 }
 
+#[inline]
 fn set_cell<K: Entity, V: Copy>(column: &mut Column<K, Option<V>>, key: K, value: Option<V>) {
-    if column.len() <= key.index() {
-        column.resize(key.index() + 1, None);
+    // The gap is a row or two, for which a call of `memset` would cost more than the loop.
+    while column.len() <= key.index() {
+        column.push(None);
     }
     column[key] = value;
 }
@@ -108,6 +111,7 @@ impl Function {
         cell(&self.annotations.as_ref()?.locations, inst)
     }
 
+    #[inline]
     pub fn set_location(&mut self, inst: Inst, location: Option<Location>) {
         if location != self.location(inst) {
             set_cell(&mut self.annotations_mut().locations, inst, location);
@@ -123,6 +127,7 @@ impl Function {
             .unwrap_or(Attachments::EMPTY)
     }
 
+    #[inline]
     pub fn set_attachments(&mut self, inst: Inst, attachments: Attachments) {
         if attachments != self.attachments(inst) {
             set_cell(&mut self.annotations_mut().attachments, inst, Some(attachments));
@@ -190,6 +195,7 @@ impl Function {
         self.annotations.as_mut().map(|annotations| core::mem::take(&mut annotations.debug_records)).unwrap_or_default()
     }
 
+    #[inline]
     pub fn value_name(&self, value: Value) -> Option<Str> {
         cell(&self.annotations.as_ref()?.value_names, value)
     }

@@ -214,13 +214,9 @@ impl Function {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn operation(&self, inst: Inst) -> Operation {
-        self.operation_of_type(inst, self.result_type(inst))
-    }
-
-    #[inline]
-    fn operation_of_type(&self, inst: Inst, ty: Type) -> Operation {
+        let ty = self.result_type(inst);
         Operation { opcode: self.opcode[inst], flags: self.flags[inst], detail: self.detail(inst), ty }
     }
 

@@ -92,9 +92,9 @@ struct ConstantIndex {
     seen: usize,
 }
 
-/// What tells constants apart: the type, and the packed definition or else the large integer.
+/// What tells constants apart: the type, and the packed definition or else the large integer, and which of the two.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct ConstantKey(Type, i64);
+struct ConstantKey(Type, i64, bool);
 
 impl ConstantKey {
     #[inline(always)]
@@ -107,19 +107,22 @@ impl ConstantKey {
 impl Values {
     #[inline(always)]
     fn key(&self, value: Value) -> ConstantKey {
-        let packed = self.def[value];
+        self.key_of(self.ty[value], self.def[value])
+    }
+
+    #[inline(always)]
+    fn key_of(&self, ty: Type, packed: u32) -> ConstantKey {
         match tag(packed) {
-            LARGE_INT => ConstantKey(self.ty[value], self.large_ints[(packed >> TAG_BITS) as usize]),
-            _ => ConstantKey(self.ty[value], packed.into()),
+            LARGE_INT => ConstantKey(ty, self.large_ints[(packed >> TAG_BITS) as usize], true),
+            _ => ConstantKey(ty, packed.into(), false),
         }
     }
 
-    /// The first constant that is equal to `value`, which is itself if the index has no other.
-    #[inline(always)]
-    fn first_equal(&self, index: &mut HashTable<Value>, value: Value) -> Value {
-        let (key, is_large) = (self.key(value), |value| tag(self.def[value]) == LARGE_INT);
-        let is_equal = |&other: &Value| self.key(other) == key && is_large(other) == is_large(value);
-        *index.entry(key.hash(), is_equal, |&other| self.key(other).hash()).or_insert(value).get()
+    /// Of equal constants, the index keeps the first.
+    #[inline(never)]
+    fn add_to_index(&self, index: &mut HashTable<Value>, value: Value) {
+        let key = self.key(value);
+        index.entry(key.hash(), |&other| self.key(other) == key, |&other| self.key(other).hash()).or_insert(value);
     }
 
     pub(super) fn clear(&mut self) {
@@ -250,6 +253,12 @@ impl Function {
     }
 
     #[inline(always)]
+    pub(super) fn as_intrinsic(&self, value: Value) -> Option<Intrinsic> {
+        let packed = self.values.def[value];
+        Intrinsic::ALL.get(((packed >> TAG_BITS) as usize).wrapping_sub(3)).copied().filter(|_| tag(packed) == OTHER)
+    }
+
+    #[inline(always)]
     pub fn is_constant(&self, value: Value) -> bool {
         tag(self.values.def[value]) >= SMALL_INT
     }
@@ -311,20 +320,29 @@ impl Function {
     pub fn intern(&mut self, ty: Type, def: Def) -> Value {
         debug_assert!(!matches!(def, Def::Inst(_) | Def::Argument(_) | Def::Unset));
         let mut index = self.values.index.take().unwrap_or_default();
-        let new = self.add_distinct(ty, def);
-        let (values, mut value) = (&mut self.values, new);
-        for (number, &packed) in values.def.iter().enumerate().skip(index.seen) {
-            if tag(packed) >= SMALL_INT {
-                value = values.first_equal(&mut index.values, Value::at(number as u32));
+        let large_ints = self.values.large_ints.len();
+        let packed = self.values.pack(def);
+        let values = &mut self.values;
+        for (offset, &earlier) in (*values.def)[index.seen..].iter().enumerate() {
+            if tag(earlier) >= SMALL_INT {
+                values.add_to_index(&mut index.values, Value::at((index.seen + offset) as u32));
             }
         }
-        if value != new {
-            values.large_ints.pop_if(|_| tag(values.def[new]) == LARGE_INT);
-            values.def.truncate(new.number() as usize);
-            values.ty.truncate(new.number() as usize);
-        }
-        index.seen = self.value_count();
-        self.values.index = Some(index);
+        let key = values.key_of(ty, packed);
+        let value = match index.values.find(key.hash(), |&other| values.key(other) == key) {
+            Some(&known) => {
+                values.large_ints.truncate(large_ints);
+                known
+            }
+            None => {
+                values.def.push(packed);
+                let new = values.ty.push(ty);
+                index.values.insert_unique(key.hash(), new, |&other| values.key(other).hash());
+                new
+            }
+        };
+        index.seen = values.def.len();
+        values.index = Some(index);
         value
     }
 

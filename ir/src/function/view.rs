@@ -236,7 +236,7 @@ impl Function {
     }
 
     /// The view of a row that is a `call`, `invoke` or `callbr`.
-    #[inline]
+    #[inline(always)]
     pub fn call(&self, inst: Inst) -> Call<'_> {
         debug_assert!(self.opcode(inst).is_call());
         let (&callee, operands) = self.operands(inst).split_last().expect("a call has a callee");
@@ -256,11 +256,8 @@ impl Function {
     }
 
     /// The intrinsic that the row calls, if it calls one.
-    #[inline]
+    #[inline(always)]
     pub fn intrinsic(&self, inst: Inst) -> Option<Intrinsic> {
-        match self.opcode(inst).is_call().then(|| self.def(self.call(inst).callee))? {
-            Def::Intrinsic(intrinsic) => Some(intrinsic),
-            _ => None,
-        }
+        self.as_intrinsic(self.opcode(inst).is_call().then(|| self.operands[self.operand_range(inst).end - 1])?)
     }
 }

@@ -101,9 +101,16 @@ impl Aliases<'_> {
                 // Other address spaces may be views of this one.
                 _ if function.ty(pointer) != Type::PTR => {}
                 Def::Inst(inst) if function.opcode(inst) == Opcode::Gep => {
-                    let indices = function.operands(inst)[1..].iter().map(|&index| function.as_int(index));
-                    pointer = function.operand(inst, 0);
-                    match is_exact.then(|| constant_offset(module, function.detail(inst), indices)).flatten() {
+                    let (element, operands) = (function.detail(inst), function.operands(inst));
+                    pointer = operands[0];
+                    let offset = match *operands {
+                        _ if !is_exact => None,
+                        [_, bytes] if element == Type::I8 => function.as_int(bytes),
+                        _ => {
+                            constant_offset(module, element, operands[1..].iter().map(|&index| function.as_int(index)))
+                        }
+                    };
+                    match offset {
                         Some(offset) => {
                             (place.base, place.offset) = (Base::Value(pointer), place.offset.wrapping_add(offset))
                         }

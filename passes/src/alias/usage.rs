@@ -53,29 +53,48 @@ impl Usages {
         *self.of.grown_to(value, Usage::ANY) = usage;
     }
 
-    /// Like [`Usages::compute`], but only if the function has memory that could be private.
+    /// Like [`Usages::compute`], but only for memory that could be private.
     pub fn compute_if_useful(&mut self, module: &Module, global: Global, function: &Function) {
         let parameters = &module.attributes[module.globals[global].attributes()].parameters;
         let has_own = parameters.iter().any(|&set| is_exclusive(&module.attributes[set]));
-        match has_own || function.rows(function.entry()).any(|inst| function.opcode(inst) == Opcode::Alloca) {
-            true => self.compute(module, function),
-            false => self.clear(),
+        if !has_own && !function.rows(function.entry()).any(|inst| function.opcode(inst) == Opcode::Alloca) {
+            return self.clear();
         }
+        self.start(function);
+        let list = module.globals[global].attributes();
+        for (index, &argument) in function.arguments().iter().enumerate() {
+            self.of[argument] |=
+                Usage::ANY.when(!has_own || !is_exclusive(module.attributes.of_parameter(list, index)));
+        }
+        self.sweep(module, function);
     }
 
     pub fn compute(&mut self, module: &Module, function: &Function) {
-        self.of.reset(function.value_count(), Usage::NONE);
-        for inst in function.insts() {
-            let (opcode, operands) = (function.opcode(inst), function.operands(inst));
-            // Nobody asks about a pointer from memory, and there is nothing to add to one that is used in every way.
-            if let Some(dest) = function.dest(inst)
-                && (opcode == Opcode::Load || (opcode == Opcode::Gep && self.of[operands[0]] == Usage::ANY))
+        self.start(function);
+        self.sweep(module, function);
+    }
+
+    fn start(&mut self, function: &Function) {
+        self.of.clear();
+        self.of.extend(function.value_types().iter().map(|&ty| Usage::ANY.when(ty != Type::PTR)));
+    }
+
+    fn sweep(&mut self, module: &Module, function: &Function) {
+        for (inst, &opcode) in function.opcodes().entries() {
+            // There is nothing to add to a pointer that is used in every way, nor to one that comes from memory.
+            let operands = function.operands(inst);
+            let is_settled = operands.iter().all(|&operand| self.of[operand] == Usage::ANY);
+            if (opcode == Opcode::Load || (is_settled && matches!(opcode, Opcode::Gep | Opcode::Phi | Opcode::Select)))
+                && let Some(dest) = function.dest(inst)
             {
                 self.of[dest] = Usage::ANY;
             }
+            if is_settled {
+                continue;
+            }
             let pinned = Usage::ANY.when(function.flags(inst).contains(Flags::VOLATILE));
             for (index, &operand) in operands.iter().enumerate() {
-                if function.ty(operand) != Type::PTR || self.of[operand] == Usage::ANY {
+                if self.of[operand] == Usage::ANY {
                     continue;
                 }
                 let usage = match (opcode, index) {

@@ -35,6 +35,8 @@ pub struct Scratch {
     knowledge: route::Knowledge,
     renamed: Column<Value, Option<Value>>,
     copies: Vec<Copied>,
+    made: Vec<Value>,
+    is_passed: Column<Block, bool>,
     /// For the source of a thread, the block that it has just been led away from.
     left: Column<Block, Option<Block>>,
     uses: Vec<Use>,
@@ -79,15 +81,17 @@ fn round(context: &Context<'_>, scratch: &mut pass::Scratch, function: &mut Func
     let mut editor = Editor::new(module, function, &mut scratch.edit);
     own.apply(&mut editor);
     own.unfolded.iter().for_each(|&(select, join)| unfold(&mut editor, select, join));
-    if unreachable::prune(&mut editor, &mut scratch.cfg) {
-        scratch.cfg.compute_from(&editor, editor.entry());
-    }
+    let has_pruned = unreachable::prune(&mut editor, &mut scratch.cfg);
     let copied = HashSet::from_iter(own.copies.iter().filter(|_| has_records).map(|copied| copied.original));
     own.copies.retain(|copied| editor.use_count(copied.original) > 0 && scratch.cfg.is_reachable(copied.block));
     if !own.copies.is_empty() {
+        if has_pruned {
+            scratch.cfg.compute_from(&editor, editor.entry());
+        }
         scratch.dominators.compute(&scratch.cfg);
         own.join_copies(&mut editor, &mut scratch.ssa, Graph { cfg: &scratch.cfg, dominators: &scratch.dominators });
     }
+    own.drop_unused_copies(&mut editor);
     editor.commit();
     if !copied.is_empty() {
         crate::records::confine(function, |value| copied.contains(&value));
@@ -159,16 +163,19 @@ impl Scratch {
     }
 
     fn apply(&mut self, editor: &mut Editor<'_, '_>) {
-        let Self { threads, routes, renamed, copies, left, .. } = self;
+        let Self { threads, routes, renamed, copies, left, made, is_passed, .. } = self;
         let route = |thread: &Thread| &routes[thread.route.clone()];
         renamed.reset(editor.value_count(), None);
         copies.clear();
+        is_passed.reset(editor.block_count(), false);
+        threads.iter().flat_map(|thread| route(thread).iter().rev().skip(1)).for_each(|&block| is_passed[block] = true);
         // Copying reads the phi entries that redirecting removes.
         let mut blocks = Vec::with_capacity(threads.len());
         for group in threads.chunk_by(|first, second| route(first) == route(second)) {
-            let block = copy_route(editor, group, route(&group[0]), renamed, copies);
+            let block = copy_route(editor, group, route(&group[0]), is_passed, renamed, copies);
             blocks.resize(blocks.len() + group.len(), block);
         }
+        made.extend(copies.iter().map(|copied| copied.copy));
         left.reset(editor.block_count(), None);
         let mut blocks = blocks.into_iter();
         for group in threads.chunk_by(|first, second| route(first)[0] == route(second)[0]) {
@@ -179,6 +186,11 @@ impl Scratch {
             }
             editor.for_each_phi(join, |editor, phi| editor.retain_entries(phi, |_, from| left[from] != Some(join)));
         }
+    }
+
+    /// Most copies only served a branch that is gone.
+    fn drop_unused_copies(&mut self, editor: &mut Editor<'_, '_>) {
+        self.made.drain(..).rev().for_each(|copy| editor.erase_if_dead(copy));
     }
 
     /// Gives each use of a copied value the definition that reaches it.
@@ -219,6 +231,7 @@ fn copy_route(
     editor: &mut Editor<'_, '_>,
     threads: &[Thread],
     route: &[Block],
+    is_passed: &Column<Block, bool>,
     renamed: &mut Column<Value, Option<Value>>,
     copies: &mut Vec<Copied>,
 ) -> Block {
@@ -249,9 +262,12 @@ fn copy_route(
                         _ => incoming(editor, inst, passed[step - 1]).expect("a phi has an entry for each edge"),
                     };
                     let values = SmallVec::<[Value; 4]>::from_iter(threads.iter().map(entry));
-                    // A value from outside may have copies of its own, so it must stay an operand.
+                    // A value that has copies on other routes must stay an operand, to be joined like any other.
+                    let is_single =
+                        editor.defining_inst(values[0]).is_none_or(|inst| !is_passed[editor.block_of(inst)]);
                     match renamed.get(values[0]).copied().flatten() {
                         Some(inside) => Some(inside),
+                        None if is_single && values.iter().all(|&value| value == values[0]) => Some(values[0]),
                         None => editor.at(Position::Start(block)).emit(operation, &values, &sources),
                     }
                 }

@@ -153,6 +153,9 @@ impl Simplifier<'_, '_> {
                 self.visit_store(operation, operands[0], operands[1], attachments);
                 None
             }
+            Opcode::Gep if self.is_plain_displacement(operation, operands) => {
+                Some(self.visit_displacement(operation, operands))
+            }
             Opcode::Call => self.visit_call(operation, operands, attachments),
             _ if !effects.contains(Effects::PINNED) => Some(self.visit_pure(operation, operands, attachments)),
             _ => {
@@ -223,7 +226,9 @@ impl Simplifier<'_, '_> {
     #[inline]
     fn add_value(&mut self, ty: Type) -> Value {
         let value = self.new.add_value(ty);
-        self.tables.info.resize(value.index(), Info::BLANK);
+        while self.tables.info.len() < value.index() {
+            self.tables.info.push(Info::BLANK);
+        }
         self.tables.info.push(Info { facts: Facts::unknown(tracked_width(ty).unwrap_or(64)), ..Info::BLANK })
     }
 

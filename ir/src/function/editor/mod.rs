@@ -39,6 +39,8 @@ pub struct EditStorage {
     records: records::Records,
     deferred: Forwarding,
     worklist: Vec<Value>,
+    /// The rows of the edit in program order.
+    order: Vec<Inst>,
     new_rows: Column<Inst, Option<Inst>>,
     spare: Function,
 }

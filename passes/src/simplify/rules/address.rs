@@ -23,6 +23,29 @@ struct Step {
 }
 
 impl Simplifier<'_, '_> {
+    /// Whether the row adds some bytes to an address, and no rule applies. One row in six is such.
+    #[inline]
+    pub(in crate::simplify) fn is_plain_displacement(&self, operation: Operation, operands: &[Value]) -> bool {
+        let &[base, bytes] = operands else { return false };
+        (operation.ty, operation.detail.into(), self.ty(bytes)) == (Type::PTR, Type::I8, Type::I64)
+            && self.new.as_int(bytes).is_some_and(|bytes| bytes != 0)
+            && !self.new.is_constant(base)
+            && self.as_displacement(base).is_none()
+    }
+
+    #[inline]
+    pub(in crate::simplify) fn visit_displacement(&mut self, operation: Operation, operands: &[Value]) -> Value {
+        let (address, is_new) = self.number(operation, operands, metadata::Attachments::EMPTY, None);
+        let base = &self.tables.info[operands[0]];
+        let defined = base.defined && operation.flags == Flags::NONE;
+        if is_new && operation.flags.intersects(Flags::INBOUNDS | Flags::NUW) && !base.facts.allows(0) {
+            self.describe(address, self.known_address(Type::PTR), false);
+        } else if is_new {
+            self.tables.info[address].defined = defined;
+        }
+        address
+    }
+
     #[inline]
     pub(super) fn rewrite_address(&mut self, operation: Operation, operands: &[Value]) -> Option<Value> {
         let (types, element, flags) = (&self.module.types, Type::from(operation.detail), operation.flags);
