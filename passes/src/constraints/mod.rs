@@ -233,6 +233,6 @@ impl Prover<'_> {
                 system.add(&negated);
             }
         }
-        system.is_contradictory()
+        system.finds_contradiction()
     }
 }

@@ -67,7 +67,7 @@ impl System {
     }
 
     /// Fourier-Motzkin elimination: each lower bound of a variable must be below each upper bound.
-    pub fn is_contradictory(self) -> bool {
+    pub fn finds_contradiction(self) -> bool {
         let mut rows = self.rows;
         for variable in (0..self.variables.len()).rev() {
             let mut rest =
