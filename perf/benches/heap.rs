@@ -1,5 +1,7 @@
 //! Prints bytes and allocations per instruction, as dhat counts them, on one thread.
 
+pub mod samples;
+
 use dhat::{HeapStats, Profiler};
 use pilaster::{CompileOptions, Level};
 
@@ -15,7 +17,7 @@ fn count<T>(work: impl FnOnce() -> T) -> HeapStats {
 
 fn main() {
     println!("{:40} {:>12} {:>12} {:>12}", "per instruction", "bytes kept", "at the peak", "allocations");
-    for sample in pilaster_perf::corpus() {
+    for sample in samples::corpus() {
         let instructions = sample.instructions() as f64;
         let show = |work: &str, HeapStats { curr_bytes, max_bytes, total_blocks, .. }| {
             let [kept, peak, blocks] =

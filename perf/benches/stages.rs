@@ -1,9 +1,11 @@
 //! The time of a whole compilation and of each of its stages and passes, in instructions per second, on one thread.
 
+pub mod samples;
+
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use pilaster::ir::{print, read};
 use pilaster::{CompileOptions, Level, Timings};
-use pilaster_perf::{Sample, corpus};
+use samples::{Sample, corpus};
 
 fn timed(sample: &Sample, options: &CompileOptions) -> Timings {
     let (mut timings, mut options) = (Timings::default(), options.clone());

@@ -1,7 +1,10 @@
 //! The memory budgets. They are one test because dhat counts the whole process.
 
+#[path = "../benches/samples/mod.rs"]
+pub mod samples;
+
 use dhat::{HeapStats, Profiler};
-use pilaster_perf::Sample;
+use samples::Sample;
 
 #[global_allocator]
 static ALLOCATOR: dhat::Alloc = dhat::Alloc;
