@@ -13,6 +13,9 @@ use std::time::Duration;
 /// What the time between passes is charged to: ordering functions and copying their bodies.
 const SCHEDULE: &str = "schedule";
 
+/// Enough for one pair of readings to be undisturbed.
+const CLOCK_TRIALS: usize = 16;
+
 #[derive(Clone, Debug, Default)]
 pub struct Statistics {
     /// The sum of each stage's and pass's steps, in the order in which they first ran.
@@ -49,8 +52,11 @@ pub struct FunctionStatistics {
 /// `clock` gives the time since the module began to be opened. The thread's processor time is the steadiest choice.
 pub fn statistics(lazy: LazyProgram<'_>, options: &CompileOptions, clock: Clock) -> Result<Statistics> {
     ensure!(parallel::threads() == 1, "statistics are gathered on one thread");
+    let gaps = (0..CLOCK_TRIALS).map(|_| [clock(), clock()]).map(|[first, second]| second.saturating_sub(first));
+    let reading_cost = gaps.min().unwrap_or_default();
     let ledger = Arc::new(Ledger(Mutex::new(Book {
         clock,
+        reading_cost,
         last_reading: Duration::ZERO,
         enclosing: SCHEDULE,
         places: HashMap::default(),
@@ -69,6 +75,8 @@ pub(crate) struct Ledger(Mutex<Book>);
 
 struct Book {
     clock: Clock,
+    /// Taken off every step, or it would swell the many short ones.
+    reading_cost: Duration,
     last_reading: Duration,
     /// The module pass that is running. It answers for what happens between the function steps within it.
     enclosing: &'static str,
@@ -160,7 +168,7 @@ impl Book {
 
     fn charge(&mut self, pass: &str) -> Duration {
         let now = (self.clock)();
-        let time = now.saturating_sub(std::mem::replace(&mut self.last_reading, now));
+        let time = now.saturating_sub(std::mem::replace(&mut self.last_reading, now) + self.reading_cost);
         self.total(pass).time += time;
         time
     }
