@@ -4,6 +4,7 @@
 
 use alloc::vec::Vec;
 use pilaster_ir::metadata::names::operator;
+use pilaster_ir::metadata::{Attachments, Batch, Cell, Kind, Node};
 use pilaster_ir::*;
 use smallvec::SmallVec;
 
@@ -139,4 +140,21 @@ pub fn hide_stale(module: &Module, function: &mut Function, writes: &mut [Droppe
     records.append(&mut added);
     records.sort_by_key(|(inst, _)| *inst);
     records.into_iter().for_each(|(inst, record)| function.push_debug_record(inst, record));
+}
+
+/// A loop's properties name its lines in its own function. LLVM discards all debug information if it finds them in another.
+pub fn without_loop_locations(module: &Module, attachments: Attachments) -> Attachments {
+    let is_location = |node: &Node<'_>| matches!(node.kind, Kind::Location | Kind::Stripped);
+    let Some(list) = module.attachment(attachments, "llvm.loop") else { return attachments };
+    let elements = list.elements().skip(1).flatten();
+    if !elements.clone().any(|node| is_location(&node)) {
+        return attachments;
+    }
+    // The list starts with itself.
+    let mut batch = Batch::default();
+    batch.push(Cell::local(0));
+    elements.filter(|node| !is_location(node)).for_each(|node| batch.push(node.handle.into()));
+    batch.finish_row(Kind::Tuple, true);
+    let copy = module.metadata.add_batch(batch).ok().and_then(|mut nodes| nodes.next());
+    copy.map_or(attachments, |copy| module.with_attachment(attachments, "llvm.loop", copy))
 }

@@ -111,6 +111,8 @@ fn objects_verify_and_have_the_code_that_they_have_without_it() {
             let report = sandbox.script("llvm-dwarfdump-22 --verify a.o 2>&1 || true");
             assert!(report.ends_with("No errors.\n") && !report.contains("warning"), "{front_end}, {level}: {report}");
         }
+        let complaints = sandbox.script("pilaster opt -O2 a.bc | opt-22 -passes=verify -disable-output 2>&1");
+        assert_eq!(complaints, "", "{front_end}");
         sandbox.script("for count in 1 4; do pilaster compile a.bc -j$count -o $count.o; done; cmp 1.o 4.o");
     }
 }

@@ -308,6 +308,9 @@ impl Splice<'_, '_> {
         let Origin { location, mut attachments } = frame.callee.origin(inst);
         if attachments != Attachments::EMPTY {
             attachments = self.hints.of(self.module, attachments).copied;
+            if frame.callee.opcode(inst).is_terminator() {
+                attachments = crate::records::without_loop_locations(self.module, attachments);
+            }
         }
         let location = location.and_then(|location| frame.relocate(self.module, location)).or(frame.location);
         Origin { location, attachments }
