@@ -1,5 +1,5 @@
 /* Keeps the code that an unoptimized compile never runs apart from the rest. The kernel maps a program's code in runs of
-   sixteen pages, so this halves the faults of a start, and the resident size with them. */
+   sixteen pages, so a start then takes fewer faults. */
 SECTIONS {
   .text.rare : {
     *(.text.*pilaster_passes*)

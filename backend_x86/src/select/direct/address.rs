@@ -51,7 +51,8 @@ impl Direct<'_, '_> {
         let needs_operand =
             from.kind == Kind::DeferredAddress || (from.kind == Kind::Register && from.last_use > self.end);
         if index.is_none() && !needs_operand {
-            return Some(self.derive(dest, base, offset));
+            self.derive(dest, base, offset);
+            return Some(());
         }
         let mut address = self.address(base);
         if small_sum(address.offset, offset.into()).is_none() || (index.is_some() && !address.takes_index()) {
@@ -64,11 +65,13 @@ impl Direct<'_, '_> {
             address = address.indexed(index, shift);
         }
         if self.is_for_next_row(self.tables.places[dest]) {
-            return Some(self.defer(dest, Kind::DeferredAddress, address.plus(offset)));
+            self.defer(dest, Kind::DeferredAddress, address.plus(offset));
+            return Some(());
         }
         let register = self.for_result(GENERAL);
         self.emit(Row::new(Op::Lea, Size::B8).dst(register).rm(address.plus(offset)));
-        Some(self.define(dest, register))
+        self.define(dest, register);
+        Some(())
     }
 
     /// The constant offset, and the one index that is not constant with its stride. `None` if that is not all.

@@ -28,10 +28,12 @@ impl Direct<'_, '_> {
         let (size, imm) = (to.size.widened(), (second.kind == Kind::Immediate).then_some(second.offset));
         let row = match (opcode, imm) {
             (Opcode::Add, Some(imm)) if let Some(offset) = small_sum(0, imm.into()) => {
-                return Some(self.derive(dest, left, offset));
+                self.derive(dest, left, offset);
+                return Some(());
             }
             (Opcode::Sub, Some(imm)) if let Some(offset) = small_sum(0, -i64::from(imm)) => {
-                return Some(self.derive(dest, left, offset));
+                self.derive(dest, left, offset);
+                return Some(());
             }
             (Opcode::Mul, Some(imm)) => {
                 Row::new(Op::ImulImm, size).rm(self.widened_rm(left)).imm(imm).dst(self.for_result(GENERAL))
@@ -42,7 +44,8 @@ impl Direct<'_, '_> {
                 tied(row.rm(self.widened_rm(right)), self.owned(left))
             }
         };
-        Some(self.finish(dest, row))
+        self.finish(dest, row);
+        Some(())
     }
 
     /// An integer as the r/m operand of an instruction that reads at least four bytes.
@@ -64,13 +67,15 @@ impl Direct<'_, '_> {
             _ => Row::new(Op::SarImm, to.size),
         };
         let row = tied(row.imm(count as i32 & (to.size.bits() as i32 - 1)), self.owned(value));
-        Some(self.finish(dest, row))
+        self.finish(dest, row);
+        Some(())
     }
 
     pub(super) fn floating(&mut self, inst: Inst, opcode: Opcode, left: Value, right: Value) -> Option<()> {
         let (dest, _) = self.usual_dest(inst)?;
         let row = tied(float::arithmetic(opcode, self.function.ty(dest)).rm(self.rm(right)), self.owned(left));
-        Some(self.finish(dest, row))
+        self.finish(dest, row);
+        Some(())
     }
 
     /// `llvm.fmuladd`, where the machine cannot fuse it.
@@ -78,7 +83,8 @@ impl Direct<'_, '_> {
         let (dest, _) = self.usual_dest(inst)?;
         let (ty, addend, right, result) = (self.function.ty(dest), self.rm(addend), self.rm(right), self.owned(left));
         self.emit(tied(float::arithmetic(Opcode::FMul, ty).rm(right), result));
-        Some(self.finish(dest, tied(float::arithmetic(Opcode::FAdd, ty).rm(addend), result)))
+        self.finish(dest, tied(float::arithmetic(Opcode::FAdd, ty).rm(addend), result));
+        Some(())
     }
 
     #[inline]
@@ -98,7 +104,8 @@ impl Direct<'_, '_> {
             Row::new(Op::Cmp, size).rm(self.rm(right)).a(self.reg(left))
         };
         self.emit(row);
-        Some(self.conclude(inst, integer_condition(predicate)))
+        self.conclude(inst, integer_condition(predicate));
+        Some(())
     }
 
     /// The row's result is whether `condition` holds.
@@ -118,7 +125,8 @@ impl Direct<'_, '_> {
         let ((dest, to), from) = (self.usual_dest(inst)?, self.place(source));
         (from.sort == Sort::Integer || (from.sort == Sort::Bit && !signed)).then_some(())?;
         let row = from.extension(to.size, signed).rm(self.rm(source)).dst(self.for_result(GENERAL));
-        Some(self.finish(dest, row))
+        self.finish(dest, row);
+        Some(())
     }
 
     /// A cast that keeps some or all of an integer's bits.
@@ -126,11 +134,13 @@ impl Direct<'_, '_> {
         let ((dest, to), from) = (self.usual_dest(inst)?, self.place(source));
         (from.sort == Sort::Integer && to.sort != Sort::Float && to.size <= from.size).then_some(())?;
         if to.sort == Sort::Integer {
-            return Some(self.derive(dest, source, 0));
+            self.derive(dest, source, 0);
+            return Some(());
         }
         let row = Row::new(Op::TestImm, Size::B1).rm(self.rm(source)).imm(1);
         self.emit(row);
-        Some(self.conclude(inst, Condition::NotEqual))
+        self.conclude(inst, Condition::NotEqual);
+        Some(())
     }
 
     /// A tuple is always saved, and a part shares its slot.

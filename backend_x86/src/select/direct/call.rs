@@ -129,9 +129,10 @@ impl Direct<'_, '_> {
             }
             self.define(dest, if sort == Sort::Float { Reg::xmm(0) } else { Reg::RAX });
         }
-        Some(if is_invoke {
-            self.leave_to(function.targets(inst)[0])
-        })
+        if is_invoke {
+            self.leave_to(function.targets(inst)[0]);
+        }
+        Some(())
     }
 
     #[inline]
@@ -229,20 +230,18 @@ impl Direct<'_, '_> {
 
     fn intrinsic(&mut self, inst: Inst, intrinsic: Intrinsic, arguments: &[Value]) -> Option<()> {
         match (intrinsic, arguments) {
-            _ if has_no_code(intrinsic) => Some(()),
+            _ if has_no_code(intrinsic) => {}
             (Intrinsic::FMulAdd, &[left, right, addend]) if !self.select.has(Features::FMA) => {
-                self.multiply_add(inst, [left, right, addend])
+                self.multiply_add(inst, [left, right, addend])?;
             }
             (Intrinsic::FrameSlot, _) => {
                 let (dest, slot) = (self.dest(inst), self.fixed_slot(inst)?);
                 self.given_up |= self.tables.places[dest].kind != Kind::Unset;
-                Some(self.set(dest, Kind::Frame, slot.number(), 0))
+                self.set(dest, Kind::Frame, slot.number(), 0);
             }
-            (_, &[source, ..]) if is_identity(intrinsic) => {
-                let (dest, _) = self.usual_dest(inst)?;
-                Some(self.derive(dest, source, 0))
-            }
-            _ => None,
+            (_, &[source, ..]) if is_identity(intrinsic) => self.derive(self.usual_dest(inst)?.0, source, 0),
+            _ => return None,
         }
+        Some(())
     }
 }

@@ -151,6 +151,7 @@ impl Direct<'_, '_> {
             },
             _ => return None,
         }
-        Some(self.emit(Row::of(Op::Return)))
+        self.emit(Row::of(Op::Return));
+        Some(())
     }
 }

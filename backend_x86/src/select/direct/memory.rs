@@ -78,19 +78,24 @@ impl Direct<'_, '_> {
             return None;
         }
         let address = match to.kind {
-            Kind::Promoted => return Some(self.assign(to, value)),
+            Kind::Promoted => {
+                self.assign(to, value);
+                return Some(());
+            }
             Kind::Variable => {
                 self.end_loans(to);
                 let from = self.tables.places[value];
                 if (from.kind, from.home) == (Kind::Loaded, to.home) && from.sort == Sort::Integer {
-                    return Some(self.emit(Row::new(Op::AddImm, from.size).rm(to.slot()).imm(from.offset)));
+                    self.emit(Row::new(Op::AddImm, from.size).rm(to.slot()).imm(from.offset));
+                    return Some(());
                 }
                 to.slot()
             }
             _ if self.function.detail::<Access>(inst).ordering() == Ordering::SeqCst => return None,
             _ => self.address(pointer),
         };
-        Some(self.store_to(value, address))
+        self.store_to(value, address);
+        Some(())
     }
 
     #[inline]

@@ -158,27 +158,26 @@ impl Direct<'_, '_> {
     fn row(&mut self, inst: Inst, opcode: Opcode, operands: &[Value]) -> Option<()> {
         use Opcode::*;
         match (opcode, operands) {
-            (Load, &[pointer]) => self.load(inst, pointer),
-            (Store, &[value, pointer]) => self.store(inst, value, pointer),
-            (Br, _) => Some(self.leave_to(self.function.targets(inst)[0])),
-            (CondBr, &[condition]) => Some(self.branch(inst, condition)),
-            (Call | Invoke, &[ref arguments @ .., callee]) => self.call(inst, callee, arguments),
-            (Gep, &[base, ref indices @ ..]) => self.element_address(inst, base, indices),
-            (ICmp, &[left, right]) => self.compare(inst, left, right),
-            (Add | Sub | Mul | And | Or | Xor, &[left, right]) => self.arithmetic(inst, opcode, left, right),
-            (Shl | LShr | AShr, &[value, count]) => self.shift(inst, opcode, value, count),
-            (FAdd | FSub | FMul | FDiv, &[left, right]) => self.floating(inst, opcode, left, right),
-            (ZExt | SExt, &[source]) => self.extension(inst, source, opcode == SExt),
-            (Trunc | PtrToInt | IntToPtr | BitCast, &[source]) => self.truncation(inst, source),
-            (ExtractValue, &[tuple]) => Some(self.extract(inst, tuple)),
-            (Alloca, _) => {
-                matches!(self.tables.places[self.dest(inst)].kind, Kind::Variable | Kind::Promoted | Kind::Frame)
-                    .then_some(())
-            }
-            (Ret, _) => self.ret(operands),
-            (Unreachable, _) => Some(self.emit(Row::of(Op::Unreachable))),
-            _ => None,
+            (Load, &[pointer]) => self.load(inst, pointer)?,
+            (Store, &[value, pointer]) => self.store(inst, value, pointer)?,
+            (Br, _) => self.leave_to(self.function.targets(inst)[0]),
+            (CondBr, &[condition]) => self.branch(inst, condition),
+            (Call | Invoke, &[ref arguments @ .., callee]) => self.call(inst, callee, arguments)?,
+            (Gep, &[base, ref indices @ ..]) => self.element_address(inst, base, indices)?,
+            (ICmp, &[left, right]) => self.compare(inst, left, right)?,
+            (Add | Sub | Mul | And | Or | Xor, &[left, right]) => self.arithmetic(inst, opcode, left, right)?,
+            (Shl | LShr | AShr, &[value, count]) => self.shift(inst, opcode, value, count)?,
+            (FAdd | FSub | FMul | FDiv, &[left, right]) => self.floating(inst, opcode, left, right)?,
+            (ZExt | SExt, &[source]) => self.extension(inst, source, opcode == SExt)?,
+            (Trunc | PtrToInt | IntToPtr | BitCast, &[source]) => self.truncation(inst, source)?,
+            (ExtractValue, &[tuple]) => self.extract(inst, tuple),
+            (Alloca, _)
+                if let Kind::Variable | Kind::Promoted | Kind::Frame = self.tables.places[self.dest(inst)].kind => {}
+            (Ret, _) => self.ret(operands)?,
+            (Unreachable, _) => self.emit(Row::of(Op::Unreachable)),
+            _ => return None,
         }
+        Some(())
     }
 
     /// Where the operands of row number `index` start.
