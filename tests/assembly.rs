@@ -142,7 +142,7 @@ fn module_assembly_reads_files_and_is_then_not_cached() {
           call i32 @puts(ptr @text)
           ret i32 0
         }"#;
-    let sandbox = Sandbox::with(&[("a.ll", &module), ("name.s", "\u{feff}.macro label\r\ntext:\r\n.endm\r\n")]);
+    let sandbox = Sandbox::with(&[("a.ll", module), ("name.s", "\u{feff}.macro label\r\ntext:\r\n.endm\r\n")]);
     assert!(sandbox.errors(1, "compile a.ll").contains("cannot read text: No such file"));
     for text in ["first", "other"] {
         sandbox.write("text", format!("..{text}"));

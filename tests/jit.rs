@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 /// Makes `NAME.so` of `NAME.c`.
 pub fn build_library(sandbox: &Sandbox, name: &str) {
     let arguments = ["-shared", "-fPIC", &format!("{name}.c"), "-o", &format!("{name}.so")];
-    assert!(Command::new("cc").args(arguments).current_dir(&sandbox.path("")).status().unwrap().success());
+    assert!(Command::new("cc").args(arguments).current_dir(sandbox.path("")).status().unwrap().success());
 }
 
 #[test]

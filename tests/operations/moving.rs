@@ -87,7 +87,8 @@ pub fn add_lanes(kernels: &mut Kernels, ty: Ty) {
         let body = format!("{variable}; %r = insertelement $T %a, {element} %b, i32 {index}");
         kernels.add(&format!("insert {name}"), &operands, ty, &body);
     }
-    let patterns: [(&str, u32, &dyn Fn(u32) -> u32); 9] = [
+    type Source<'a> = &'a dyn Fn(u32) -> u32;
+    let patterns: [(&str, u32, Source); 9] = [
         ("splat", count, &|_| 0),
         ("reverse", count, &|lane| count - 1 - lane),
         ("blend", count, &|lane| lane + lane % 2 * count),

@@ -126,9 +126,9 @@ impl Function {
     pub fn is_removable(&self, module: &Module, inst: Inst) -> bool {
         let opcode = self.opcode(inst);
         let effects = opcode.effects();
-        !opcode.is_terminator()
-            && !effects.contains(Effects::PAD)
-            && !(effects.intersects(Effects::READS | Effects::WRITES) && self.has_side_effects(module, inst))
+        !(opcode.is_terminator()
+            || effects.contains(Effects::PAD)
+            || (effects.intersects(Effects::READS | Effects::WRITES) && self.has_side_effects(module, inst)))
     }
 
     /// Whether the row may run where it did not before. Loads never may: that takes knowledge of their address.

@@ -72,6 +72,7 @@ pub fn is_bitcode(input: &[u8]) -> bool {
 }
 
 /// Like [`open`], but adds to the interned tables of `module`, which has no globals or comdats.
+#[cfg_attr(not(any(feature = "bitcode", feature = "text")), expect(unused_variables))]
 pub(crate) fn open_into(module: Module, input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
     if is_bitcode(input) {
         #[cfg(feature = "bitcode")]

@@ -117,9 +117,11 @@ fn exchange(nest: &mut Nest<'_, '_>, outer: &Shape, inner: &Shape) -> Option<()>
     Some(())
 }
 
-/// The rows of the outer loop alone, if all can move into the inner one, and the invariant condition with the edge
-/// that leads to the inner loop, if there is one.
-fn outer_rows(nest: &Nest<'_, '_>, outer: &Shape, inner: &Shape) -> Option<(Vec<Inst>, Option<(Value, usize)>)> {
+/// An invariant condition, and which of its edges leads to the inner loop.
+type Guard = (Value, usize);
+
+/// The rows of the outer loop alone, if all can move into the inner one, and the inner loop's guard, if it has one.
+fn outer_rows(nest: &Nest<'_, '_>, outer: &Shape, inner: &Shape) -> Option<(Vec<Inst>, Option<Guard>)> {
     let (mut rows, mut guard) = (Vec::new(), None);
     for &block in nest.loops.own_blocks(outer.id) {
         for inst in nest.rows(block) {

@@ -18,8 +18,7 @@ impl Recipe<'_> {
         {
             return result;
         }
-        let attempts: [fn(&mut Self, Shape, Mask, Source, Source) -> Option<Source>; 4] =
-            [Self::pair_instruction, Self::pack, Self::two_shufps, Self::concatenated_shift];
+        let attempts = [Self::pair_instruction, Self::pack, Self::two_shufps, Self::concatenated_shift];
         for attempt in attempts {
             if let Some(result) =
                 attempt(self, shape, mask, x, y).or_else(|| attempt(self, shape, mask.swapped(), y, x))

@@ -152,13 +152,13 @@ fn wide_field(slot: &Slot, record: &[u64]) -> Result<Integer> {
         return wide(rest, record[1], record[0] & 2 != 0);
     }
     // Each of the two is preceded by one word that has its length above its width.
-    fn split(words: &[u64]) -> Option<(u64, (&[u64], &[u64]))> {
+    fn split(words: &[u64]) -> Option<(u64, &[u64], &[u64])> {
         let (&head, words) = words.split_first()?;
-        Some((head & 0xffff_ffff, words.split_at_checked((head >> 32) as usize)?))
+        let (own, rest) = words.split_at_checked((head >> 32) as usize)?;
+        Some((head & 0xffff_ffff, own, rest))
     }
-    let found =
-        split(rest).and_then(|first| if slot.field == Field::Numerator { Some(first) } else { split(first.1.1) });
-    let Some((bits, (words, _))) = found else { bail!("a DIFixedPointType has no `{}`", slot.field.name()) };
+    let found = split(rest).and_then(|first| if slot.field == Field::Numerator { Some(first) } else { split(first.2) });
+    let Some((bits, words, _)) = found else { bail!("a DIFixedPointType has no `{}`", slot.field.name()) };
     wide(words, bits, false)
 }
 

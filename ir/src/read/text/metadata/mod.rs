@@ -17,6 +17,9 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use node::{Cells, is_numbered};
 
+/// An attachment that is not dropped: what becomes of it, its kind and its node.
+type Kept<'a> = (Treatment, Cow<'a, [u8]>, Metadata);
+
 /// Definitions per task: enough to hide the cost of scheduling it.
 const NODES_PER_TASK: usize = 1024;
 
@@ -153,7 +156,7 @@ impl<'a> Parser<'a> {
 
     /// `!kind !node`, unless it is dropped.
     #[inline]
-    fn any_attachment(&mut self) -> Result<Option<(Treatment, Cow<'a, [u8]>, Metadata)>> {
+    fn any_attachment(&mut self) -> Result<Option<Kept<'a>>> {
         let kind = self.lexer.metadata_name().ok_or_else(|| self.lexer.expected("an attachment, such as `!dbg !0`"))?;
         match self.options.treatment(&kind) {
             Treatment::Drop => self.skip_metadata().map(|()| None),
