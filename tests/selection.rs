@@ -37,3 +37,24 @@ fn a_wide_exchange_is_inline_only_with_cx16() {
     assert!(with.contains("Cmpxchg16") && !with.contains("Call"), "{with}");
     assert!(without.contains("Call") && !without.contains("Cmpxchg16"), "{without}");
 }
+
+/// `llc` cannot compile these intrinsics, so they are no file test.
+#[test]
+fn matrices_are_loaded_multiplied_and_stored() {
+    let module = "
+        define void @square(ptr %from, ptr %to) {
+            %wide = call <6 x i32> @llvm.matrix.column.major.load.v6i32.i64(ptr %from, i64 3, i1 false, i32 2, i32 3)
+            %tall = call <6 x i32> @llvm.matrix.transpose.v6i32(<6 x i32> %wide, i32 2, i32 3)
+            %r = call <4 x i32> @llvm.matrix.multiply.v4i32.v6i32.v6i32(<6 x i32> %wide, <6 x i32> %tall, i32 2, i32 3, i32 2)
+            call void @llvm.matrix.column.major.store.v4i32.i64(<4 x i32> %r, ptr %to, i64 3, i1 false, i32 2, i32 2)
+            ret void
+        }";
+    let main = r#"
+        int printf(const char *, ...), from[] = {1, 4, -1, 2, 5, -1, 3, 6}, to[5];
+        void square(int *, int *);
+        int main() { square(from, to); printf("%d %d %d %d %d", to[0], to[1], to[2], to[3], to[4]); }"#;
+    let sandbox = Sandbox::with(&[("a.ll", module), ("main.c", main)]);
+    for level in ["-O0", "-O2"] {
+        assert_eq!(sandbox.script(&format!("pilaster compile {level} a.ll; cc main.c a.o; ./a.out")), "14 32 0 32 77");
+    }
+}

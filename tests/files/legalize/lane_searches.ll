@@ -1,6 +1,6 @@
 ; run
 
-@format = constant [16 x i8] c"%d %d %d %d %d\0A\00"
+@format = constant [13 x i8] c"%d %d %d %d\0A\00"
 
 declare i32 @printf(ptr, ...)
 
@@ -13,11 +13,7 @@ define void @show(<8 x i16> %lanes, i64 %base, i64 %end) noinline {
   %active = call <16 x i1> @llvm.get.active.lane.mask.v16i1.i64(i64 %base, i64 %end)
   %bits = bitcast <16 x i1> %active to i16
   %number = zext i16 %bits to i32
-  %few = shufflevector <8 x i32> %wide, <8 x i32> poison, <6 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5>
-  %turned = call <6 x i32> @llvm.matrix.transpose.v6i32(<6 x i32> %few, i32 2, i32 3)
-  %product = call <4 x i32> @llvm.matrix.multiply.v4i32.v6i32.v6i32(<6 x i32> %few, <6 x i32> %turned, i32 2, i32 3, i32 2)
-  %corner = extractelement <4 x i32> %product, i32 1
-  call i32 (ptr, ...) @printf(ptr @format, i32 %leading, i32 %zeros, i32 %last, i32 %number, i32 %corner)
+  call i32 (ptr, ...) @printf(ptr @format, i32 %leading, i32 %zeros, i32 %last, i32 %number)
   ret void
 }
 
