@@ -33,6 +33,11 @@ fn random_pipelines_agree_with_the_interpreter() {
 }
 
 #[test]
+fn array_loops_agree_with_the_interpreter() {
+    assert_agreement(Generator::Loops, 1..33, &[Way::O2, Way::O3, Way::Passes]);
+}
+
+#[test]
 fn a_wrong_compiler_is_caught_and_narrowed_to_its_seed() {
     use std::os::unix::fs::PermissionsExt;
     let directory = tempfile::tempdir().unwrap();

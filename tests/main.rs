@@ -13,6 +13,7 @@ mod interpreter;
 mod interprocedural;
 mod jit;
 mod languages;
+mod loops;
 mod objects;
 mod operations;
 mod projects;

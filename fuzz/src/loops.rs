@@ -75,6 +75,7 @@ struct Kernel {
     /// The type of most arrays, and the factor of most subscripts.
     element: &'static str,
     stride: i32,
+    index_flags: &'static str,
     /// Whether to keep to what vectorizes.
     is_regular: bool,
 }
@@ -105,8 +106,9 @@ impl Kernel {
         let cpus =
             if is_x86_feature_detected!("avx2") { &["x86-64", "x86-64-v2", "x86-64-v3"][..] } else { &["x86-64"] };
         let (cpu, is_regular) = (one_of(&mut rng, cpus), rng.u32(..3) > 0);
+        let index_flags = one_of(&mut rng, &["nsw", "nsw", "nsw", ""]);
         let (text, variables, counters) = Default::default();
-        let mut kernel = Self { rng, text, names: 0, variables, counters, element, stride, is_regular };
+        let mut kernel = Self { rng, text, names: 0, variables, counters, element, stride, index_flags, is_regular };
         kernel.body();
         let parameters = "ptr %a0, ptr %a1, ptr %a2, ptr %f0, ptr %f1, ptr %f2, i64 %n, i64 %m, i64 %x";
         let mut text = format!("define i64 @p{seed}.kernel({parameters}) noinline \"target-cpu\"=\"{cpu}\" {{\n");
@@ -211,6 +213,17 @@ impl Kernel {
                 let (value, address) = (self.float(2), self.address("float", None));
                 row!(self, "store float {value}, ptr {address}, align 1");
             }
+            3 if self.stride > 1 && self.rng.bool() => {
+                // The same statement for each field.
+                let (ty, arrays, operator) =
+                    (self.element, [(); 3].map(|()| self.rng.u32(..3)), self.pick(&["add", "xor", "umax"]));
+                for field in 0..self.stride {
+                    let [to, left, right] = arrays.map(|array| self.address(ty, Some((array, field))));
+                    let [left, right] = [left, right].map(|address| value!(self, "load {ty}, ptr {address}, align 1"));
+                    let value = self.combine(operator, ty, &left, &right);
+                    row!(self, "store {ty} {value}, ptr {to}, align 1");
+                }
+            }
             3 => {
                 let array = self.rng.u32(..3);
                 for field in 0..self.stride.max(1) {
@@ -305,8 +318,9 @@ impl Kernel {
         let is_odd = exact.is_none() && self.rng.u32(..if self.is_regular { 12 } else { 3 }) == 0;
         let stride = if is_odd { self.pick(&[0, 1, -1, 2]) } else { self.stride.min(128 / bits(ty) as i32) };
         let (counter, own) = self.counters[self.counters.len() - 1].clone();
-        let scaled = value!(self, "mul nsw {own} {counter}, {stride}");
-        let index = value!(self, "add nsw {own} {scaled}, {offset}");
+        let flags = self.index_flags;
+        let scaled = value!(self, "mul {flags} {own} {counter}, {stride}");
+        let index = value!(self, "add {flags} {own} {scaled}, {offset}");
         let mut address = format!("%{}{array}", if ty == "float" { "f" } else { "a" });
         if let [(outer, own), _] = &self.counters.clone()[..] {
             address = value!(self, "getelementptr inbounds [{} x {ty}], ptr {address}, {own} {outer}", 1 + array);
@@ -324,7 +338,7 @@ impl Kernel {
     }
 
     fn integer(&mut self, ty: &'static str, depth: u32) -> String {
-        match if depth == 0 { self.rng.u32(..7) } else { self.rng.u32(4..18) } {
+        match if depth == 0 { self.rng.u32(..7) } else { self.rng.u32(4..20) } {
             0 => self.pick(&[0, 1, -1, 3, 7, 100, -100, 127]).to_string(),
             1 => {
                 let narrow = self.pick(&INTEGERS);
@@ -368,6 +382,10 @@ impl Kernel {
                 let difference = value!(self, "sub {ty} {left}, {right}");
                 value!(self, "call {ty} @llvm.abs.{ty}({ty} {difference}, i1 false)")
             }
+            16 | 17 => {
+                let result = self.promoted();
+                self.resize(&result, "i32", ty)
+            }
             15 => {
                 let condition = self.condition(depth - 1);
                 self.resize(&condition, "i1", ty)
@@ -378,6 +396,26 @@ impl Kernel {
                 self.resize(&operand, other, ty)
             }
         }
+    }
+
+    /// What C makes of arithmetic on narrow elements: a sum that is limited, averaged or divided as an `i32`.
+    fn promoted(&mut self) -> String {
+        let (narrow, extension) = (if self.element == "i8" { "i8" } else { "i16" }, self.pick(&["zext", "sext"]));
+        let [left, right] = [(); 2].map(|()| {
+            let element = self.integer(narrow, 0);
+            value!(self, "{extension} {narrow} {element} to i32")
+        });
+        let (operator, half) = (self.pick(&["add", "add", "sub", "mul"]), 1 << (bits(narrow) - 1));
+        let sum = self.combine(operator, "i32", &left, &right);
+        let (least, most) = self.pick(&[(0, 2 * half - 1), (-half, half - 1), (1, half)]);
+        let steps = match self.rng.u32(..4) {
+            0 => [("add", 1), (self.pick(&["lshr", "ashr"]), 1)],
+            1 => [("add", 0), (self.pick(&["sdiv", "udiv", "srem"]), self.pick(&[3, 7, 10, 255, 1000]))],
+            _ => [("smax", least), ("smin", most)],
+        };
+        steps
+            .into_iter()
+            .fold(sum, |value, (operator, number)| self.combine(operator, "i32", &value, &number.to_string()))
     }
 
     fn float(&mut self, depth: u32) -> String {

@@ -52,7 +52,7 @@ passes! {
         "Runs the loop passes that simplify, on one analysis";
     LOOP_DELETION "loop-deletion" Function(loops::delete) "Removes loops that have no effect";
     LOOP_EXPAND "loop-expand" Function(loops::expand) "Runs the loop passes that trade size for speed, on one analysis";
-    LOOP_FINISH "loop-finish" Function(loops::finish) "Runs licm and loop-reduce, on one analysis";
+    LOOP_FINISH "loop-finish" Function(loops::finish) "Runs licm on outer loops and loop-reduce, on one analysis";
     LOOP_IDIOM "loop-idiom" Function(loops::idiom) "Turns loops that fill or copy into memset, memcpy and memmove";
     LOOP_INTERCHANGE "loop-interchange" Function(loops::interchange)
         "Exchanges nested loops, so that the inner one walks consecutive memory";
@@ -133,7 +133,7 @@ static LATE: &[Step] = &[
     Step::once(&JUMP_THREADING).lavish(),
     Step::once(&SIMPLIFYCFG).lavish(),
     Step::after_change(&INSTCOMBINE).lavish(),
-    Step::once(&PARTIALLY_INLINE),
+    Step::once(&PARTIALLY_INLINE).thorough(),
     Step::once(&LOOP_EXPAND).thorough(),
     Step::after_change(&INSTCOMBINE).thorough(),
     Step::once(&SLP).thorough(),

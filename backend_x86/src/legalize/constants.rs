@@ -76,7 +76,8 @@ impl Rebuild<'_, '_> {
             Form::Mask(vector) | Form::Recast(vector) | Form::Registers { register: vector, .. } => {
                 let (lane, count) = types.as_vector(vector).expect("the part is a vector");
                 // The word of `true` is all ones, as a mask's lane must be.
-                let word = |at| element(at).and_then(|element| module.word(element, 0)).unwrap_or(0);
+                // Spare lanes repeat the first, so that a constant that is the same in all lanes stays so.
+                let word = |at| element(at).or(element(0)).and_then(|element| module.word(element, 0)).unwrap_or(0);
                 let number = |at| match lane.is_int() {
                     true => module.int(lane, word(at) as i64),
                     false => module.float(lane, word(at).into()),

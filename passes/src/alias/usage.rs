@@ -40,10 +40,6 @@ impl Usages {
         self.of.clear();
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.of.is_empty()
-    }
-
     #[inline]
     pub fn of(&self, value: Value) -> Usage {
         self.of.get(value).copied().unwrap_or(Usage::ANY)

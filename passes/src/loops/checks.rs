@@ -23,6 +23,7 @@ struct Prover<'p, 'a, 'm> {
 }
 
 pub fn run(nest: &mut Nest<'_, '_>) {
+    let mut branches = Vec::new();
     for shape in nest.shapes().iter().filter(|shape| shape.latch.is_some()) {
         let [signed, unsigned] = [Reading::Signed, Reading::Unsigned].map(|reading| Prover {
             nest,
@@ -58,9 +59,17 @@ pub fn run(nest: &mut Nest<'_, '_>) {
         }
         for (inst, truth) in decided {
             let truth = nest.int(Type::I1, truth.into());
+            branches.extend(
+                nest.uses(nest.result(inst)).map(|user| user.inst).filter(|&user| nest.opcode(user) == Opcode::CondBr),
+            );
             nest.editor.replace(inst, truth);
             nest.changed = true;
         }
+    }
+    for branch in branches {
+        let taken = usize::from(nest.as_int(nest.operand(branch, 0)) == Some(0));
+        crate::unreachable::keep_edge(nest, branch, taken);
+        nest.reshaped();
     }
 }
 

@@ -20,9 +20,8 @@ impl Nest<'_, '_> {
                     self.uses(value).filter(|&user| !self.contains(shape, self.block_of_use(user))).collect();
                 if outside.is_empty() {
                     continue;
-                } else if self.ty(value) == Type::PTR {
-                    self.merged_pointers();
                 }
+                self.note_merged(value);
                 match shape.sole_exit() {
                     Some(exit) => self.close_at(shape, exit, value, &outside),
                     None => self.close_at_each_exit(shape, block, value, &outside),

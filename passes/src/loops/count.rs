@@ -21,6 +21,8 @@ pub struct Count {
     predicate: IntPredicate,
     stride: u64,
     ty: Type,
+    /// Whether `low` moves down and away instead, so that the exit stays shut until it wraps.
+    recedes: bool,
 }
 
 impl Count {
@@ -58,14 +60,19 @@ impl Nest<'_, '_> {
         let bits = tracked_width(self.ty(counter))?;
         let step = sign_extend(moving.step.as_constant().filter(|_| fixed.step.is_zero())?, bits);
         let (mut low, mut high) = (moving.start, fixed.start);
-        if step < 0 {
+        let recedes = step < 0 && matches!(predicate, Ult | Ule);
+        if step < 0 && !recedes {
             (predicate, low, high) = (predicate.swapped(), high, low);
         }
         if step == 0 || !matches!(predicate, Ne | Ult | Ule | Slt | Sle) {
             return None;
         }
         let (stride, ty) = (step.unsigned_abs(), Type::int(bits));
-        let mut count = Count { exiting, edge, is_exact: false, constant: None, low, high, predicate, stride, ty };
+        let mut count =
+            Count { exiting, edge, is_exact: false, constant: None, low, high, predicate, stride, ty, recedes };
+        if recedes {
+            return Some(count);
+        }
         let unwrapped = |reading| self.evolution(shape, counter, reading).filter(|own| own.step == step.into());
         if predicate == Ne {
             let gap = count.high.clone().minus(&count.low)?;
@@ -112,13 +119,13 @@ impl Nest<'_, '_> {
         } else {
             let (low, high) = (self.expand(&count.low, ty), self.expand(&count.high, ty));
             let is_strict = matches!(count.predicate, Ult | Slt);
-            if is_strict && stride == 1 {
+            if is_strict && stride == 1 && !count.recedes {
                 let high =
                     self.apply(if count.predicate == Slt { Intrinsic::SMax } else { Intrinsic::UMax }, &[high, low]);
                 self.binary(Opcode::Sub, high, low)
             } else {
                 let gap = self.binary(Opcode::Sub, high, low);
-                let gap = self.binary_int(Opcode::Sub, gap, is_strict.into());
+                let gap = if count.recedes { low } else { self.binary_int(Opcode::Sub, gap, is_strict.into()) };
                 let further = self.binary_int(Opcode::UDiv, gap, stride);
                 let trips = self.binary_int(Opcode::Add, further, 1);
                 let (stays, none) = (self.icmp(count.predicate, low, high), self.int(ty, 0));

@@ -13,6 +13,8 @@ const MAX_HEIGHT: u8 = 6;
 const MAX_LATCHES: usize = 8;
 /// Predecessors of a block that are sorted by the loop that they leave.
 const MAX_SORTED_SOURCES: usize = 64;
+/// Edges of a switch whose edges are split. Each split looks at all of them.
+const MAX_SWITCH_EDGES: usize = 512;
 /// Edges out of a loop that is copied. Each may need a phi for each value that leaves.
 const MAX_EXITS: usize = 32;
 
@@ -94,7 +96,7 @@ impl Nest<'_, '_> {
             matches!(
                 self.opcode(self.terminator(source)),
                 Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::Invoke
-            )
+            ) && self.successors(source).len() <= MAX_SWITCH_EDGES
         };
         !self.is_pad(target) && self.cfg.predecessors(target).iter().all(is_plain)
     }

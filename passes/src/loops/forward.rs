@@ -11,7 +11,6 @@ const MAX_WRITERS: usize = 8;
 
 pub fn run(nest: &mut Nest<'_, '_>) {
     let (shapes, module) = (nest.shapes(), nest.module());
-    nest.refresh_aliases();
     for shape in shapes.iter().filter(|shape| shape.is_innermost && shape.stays() && !shape.has_calls) {
         let writes = |&inst: &Inst| nest.may_write(module, inst) && !nest.is_hint(inst);
         let writers: SmallVec<[Inst; MAX_WRITERS]> = nest.body(shape).filter(writes).take(MAX_WRITERS).collect();

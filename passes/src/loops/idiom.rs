@@ -28,7 +28,6 @@ pub fn run(nest: &mut Nest<'_, '_>) {
         return;
     }
     let shapes = nest.shapes();
-    nest.refresh_aliases();
     for shape in shapes.iter().filter(|shape| shape.is_innermost && shape.exits_at_latch()) {
         let touching = |&inst: &Inst| nest.behaviour(module, inst) != Behaviour::NONE && !nest.is_hint(inst);
         let touches: SmallVec<[Inst; MAX_TOUCHES]> = nest.body(shape).filter(touching).take(MAX_TOUCHES).collect();

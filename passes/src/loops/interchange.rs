@@ -26,7 +26,6 @@ struct Walk {
 
 pub fn run(nest: &mut Nest<'_, '_>) {
     let shapes = nest.shapes();
-    nest.refresh_aliases();
     for pair in shapes.windows(2) {
         let (inner, outer) = (&pair[0], &pair[1]);
         let is_pair = inner.is_innermost

@@ -26,10 +26,18 @@ pub struct Touch {
 }
 
 pub fn run(nest: &mut Nest<'_, '_>) {
+    run_on(nest, |_| true);
+}
+
+/// For what later steps have put in front of inner loops.
+pub fn run_on_outer_loops(nest: &mut Nest<'_, '_>) {
+    run_on(nest, |shape| !shape.is_innermost);
+}
+
+fn run_on(nest: &mut Nest<'_, '_>, is_chosen: fn(&Shape) -> bool) {
     let shapes = nest.shapes();
-    nest.refresh_aliases();
     let (mut writers, mut touches) = (Vec::new(), Vec::new());
-    for shape in shapes.iter() {
+    for shape in shapes.iter().filter(|shape| is_chosen(shape)) {
         writers.clear();
         touches.clear();
         if shape.behaviour.contains(Behaviour::WRITES) {

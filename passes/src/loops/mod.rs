@@ -88,7 +88,7 @@ loop_passes! {
     };
     /// The steps that suit loops to the machine, which simplification would undo.
     finish |nest| {
-        licm::run(nest);
+        licm::run_on_outer_loops(nest);
         reduce::run(nest);
     };
 }

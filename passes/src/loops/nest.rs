@@ -2,7 +2,7 @@
 
 use super::copy::Copies;
 use super::form::Shape;
-use crate::alias::{Aliases, Usages};
+use crate::alias::{Aliases, Usage, Usages};
 use crate::hints::Hints;
 use crate::pass::{self, Context, Goal};
 use crate::ssa::Ssa;
@@ -48,8 +48,6 @@ pub struct Nest<'a, 'm> {
     /// The headers of the vector loops and of those behind them, which are not worth more copies.
     pub finished: HashSet<Block>,
     usages: &'a mut Usages,
-    /// `Some` if the function has private memory, and then whether `usages` has seen every phi.
-    has_fresh_usages: Option<bool>,
     shapes: Option<Rc<[Shape]>>,
 }
 
@@ -83,7 +81,7 @@ pub fn edit(
         closing_phis: Vec::new(),
         stale_objects: HashSet::default(),
         changed: false,
-        has_fresh_usages: (!scratch.usages.is_empty()).then_some(true),
+
         usages: &mut scratch.usages,
         shapes: None,
     };
@@ -209,17 +207,12 @@ impl<'m> Nest<'_, 'm> {
         }
     }
 
-    /// Says that a pointer may have flowed into a new phi, so that its object is no longer private.
-    pub fn merged_pointers(&mut self) {
-        self.has_fresh_usages = self.has_fresh_usages.and(Some(false));
-    }
-
-    /// Must come before a step's first call of [`Nest::aliases`]. Linear in the function.
-    pub fn refresh_aliases(&mut self) {
-        if self.has_fresh_usages == Some(false) {
-            self.usages.compute(self.editor.module(), &self.editor);
-            self.has_fresh_usages = Some(true);
+    /// Says that `value` flows into a new phi. If it is an address, its object is then no longer private.
+    pub fn note_merged(&mut self, mut value: Value) {
+        while let Some(step) = self.defining_inst(value).filter(|&inst| self.opcode(inst) == Opcode::Gep) {
+            value = self.operand(step, 0);
         }
+        self.usages.set(value, self.usages.of(value) | Usage::MERGED);
     }
 
     pub fn aliases(&mut self) -> Aliases<'_> {

@@ -115,7 +115,7 @@ fn add_pointer(nest: &mut Nest<'_, '_>, shape: &Shape, latch: Block, address: &E
     nest.before(end);
     let (next, phi) = (nest.advance(pointer, step), nest.defining_inst(pointer).expect("it was just made"));
     nest.editor.push_entry(phi, next, latch);
-    nest.merged_pointers();
+    nest.note_merged(start);
     pointer
 }
 

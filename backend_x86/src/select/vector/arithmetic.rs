@@ -17,6 +17,7 @@ impl Recipe<'_> {
             Opcode::FMul => shape.by_precision(Mulps, Mulpd),
             Opcode::FDiv => shape.by_precision(Divps, Divpd),
             Opcode::And => return Some(self.and(shape, x, y)),
+            Opcode::Or if let Some(products) = self.high_products(shape, x, y) => return Some(products),
             Opcode::Or => self.logic(Por, shape),
             Opcode::Xor => self.logic(Pxor, shape),
             _ if !self.has_integers(shape.size) => return None,

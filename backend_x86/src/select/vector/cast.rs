@@ -7,11 +7,16 @@ use crate::machine::Op::{self, *};
 use crate::machine::Size::{self, *};
 use pilaster_ir::{Opcode, Value};
 
+const HIGH_UNPACKS: [Op; 4] = [Punpckhbw, Punpckhwd, Punpckhdq, Punpckhqdq];
+
 impl Recipe<'_> {
     pub fn cast(&mut self, opcode: Opcode, to: Shape, value: Value) -> Option<Source> {
         let (from, x) = (self.shape_of(value)?, value.into());
         let common = to.size.min(from.size);
         Some(match (opcode, from.lane, to.lane) {
+            (Opcode::ZExt | Opcode::SExt, ..) if let Some(whole) = self.upper_half_of(value, to) => {
+                self.extend_by_unpacking(opcode == Opcode::SExt, from.lane, to, whole.into(), HIGH_UNPACKS)
+            }
             (Opcode::ZExt | Opcode::SExt, ..) => self.extend(opcode == Opcode::SExt, from.lane, to, x),
             (Opcode::FPExt, B4, B8) => self.widening(Cvtps2pd, B4, to, x),
             (Opcode::SIToFP, B4, B8) => self.widening(Cvtdq2pd, B4, to, x),
@@ -53,7 +58,7 @@ impl Recipe<'_> {
         self.push(Step { rm, reads, ..Step::new(op, to.size) })
     }
 
-    pub fn extend(&mut self, is_signed: bool, from: Size, to: Shape, mut x: Source) -> Source {
+    pub fn extend(&mut self, is_signed: bool, from: Size, to: Shape, x: Source) -> Source {
         if !self.has_integers(to.size) {
             let half = Shape { size: B16, ..to };
             let rest = self.shifted(Psrldq, B16, x, half.lanes() as u32 * from.bytes());
@@ -71,6 +76,25 @@ impl Recipe<'_> {
             };
             return self.widening(ops[usize::from(is_signed)], from, to, x);
         }
+        self.extend_by_unpacking(is_signed, from, to, x, LOW_UNPACKS)
+    }
+
+    /// The vector whose upper half has the lanes of `value` that are extended to `to`, where unpacking does that.
+    fn upper_half_of(&self, value: Value, to: Shape) -> Option<Value> {
+        let [whole, _] = self.operands_of(value, Opcode::ShuffleVector).filter(|_| !self.has(Features::SSE41))?;
+        let mask = self.module.indices(self.function.detail(self.function.defining_inst(value)?));
+        mask.iter().zip(mask.len() as u32 / 2..).take(to.lanes()).all(|(&lane, upper)| lane == upper).then_some(whole)
+    }
+
+    /// The first step takes one of `unpacks`, and so chooses the half of `x`.
+    fn extend_by_unpacking(
+        &mut self,
+        is_signed: bool,
+        from: Size,
+        to: Shape,
+        mut x: Source,
+        mut unpacks: [Op; 4],
+    ) -> Source {
         let mut shape = to.with_lane(from);
         // Signed lanes are repeated until they fill a lane that can be shifted arithmetically.
         let repeated = if is_signed { to.lane.min(B4) } else { from };
@@ -80,7 +104,7 @@ impl Recipe<'_> {
                 true => self.negative_lanes(shape, x),
                 false => self.zero(B16),
             };
-            x = self.binary(shape.by_lane(LOW_UNPACKS), B16, x, above);
+            x = self.binary(shape.by_lane(core::mem::replace(&mut unpacks, LOW_UNPACKS)), B16, x, above);
             shape.lane = Size::within(2 * u64::from(shape.lane.bytes()));
             if shape.lane == repeated {
                 x = self.shift_by_constant(Opcode::AShr, shape, x, repeated.bits() - from.bits());

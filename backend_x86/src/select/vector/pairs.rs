@@ -1,5 +1,5 @@
-//! Instructions that stand for several operations: averages, and sums of neighbouring lanes. The IR has no such sum, so
-//! it comes as arithmetic on the halves of wider lanes.
+//! Instructions that stand for several operations: averages, upper halves of products, and sums of neighbouring
+//! lanes. The last two come as arithmetic on the halves of wider lanes.
 
 use super::recipe::{Recipe, Shape, Source};
 use crate::machine::Op::*;
@@ -39,6 +39,17 @@ impl Recipe<'_> {
             .filter(|&pair| pair == [a, b] || pair == [b, a])?;
         let [a, rm] = self.commuted(a, b);
         Some(self.binary(op, shape.size, a, rm))
+    }
+
+    /// `even | odd`, if those are the upper halves of the products of a lane's halves with one constant.
+    pub fn high_products(&mut self, shape: Shape, even: Value, odd: Value) -> Option<Source> {
+        let [low, factor] = self.operands_of(self.with_constant(even, Opcode::LShr, 16)?, Opcode::Mul)?;
+        let factor = self.splat(factor).filter(|factor| factor >> 16 == 0 && self.has_integers(shape.size))?;
+        let high = self.with_constant(self.with_constant(odd, Opcode::And, 0xffff_0000)?, Opcode::Mul, factor)?;
+        let whole = self
+            .whole_of_halves(low, high, 16)
+            .filter(|&whole| self.with_constant(high, Opcode::LShr, 16) == Some(whole))?;
+        Some(self.with_splat(Pmulhuw, shape.with_lane(B2), whole.into(), factor))
     }
 
     fn with_constant(&self, value: Value, opcode: Opcode, constant: u64) -> Option<Value> {

@@ -147,6 +147,7 @@ impl Body<'_, '_, '_> {
                 Kind::Compute(operation) => self.compute(node, operation),
                 Kind::Call(intrinsic, flags) => self.call(node, intrinsic, flags),
                 Kind::SumOfBytes => self.sum_of_bytes(node),
+                Kind::HighProduct => self.high_product(node),
                 Kind::SumOfProducts => self.sum_of_products(node),
                 _ => continue,
             };
@@ -271,6 +272,16 @@ impl Body<'_, '_, '_> {
             self.nest.binary_int(AShr, raised, bits)
         };
         [low, self.nest.binary_int(shift, pairs, bits)]
+    }
+
+    /// The selector knows the two products and their union as one instruction.
+    fn high_product(&mut self, node: Node) -> Value {
+        let (graph, value) = (&self.plan.graph, self.operands(node)[0]);
+        let factor = graph.as_constant(graph.nodes[node].operands[1]).expect("the factor is a constant") & 0xffff;
+        let [even, odd] = self.halves(value, LShr).map(|half| self.nest.binary_int(Mul, half, factor));
+        let (even, odd) = (self.nest.binary_int(LShr, even, 16), self.nest.binary_int(And, odd, 0xffff_0000));
+        let both = self.nest.binary(Or, even, odd);
+        self.nest.cast(BitCast, both, self.nest.ty(value))
     }
 
     /// The selector knows the three steps as one instruction.

@@ -84,14 +84,16 @@ fn fewest_lanes(data: &NodeData) -> u32 {
     match data.kind {
         Kind::SumOfBytes => 16,
         Kind::SumOfProducts => 8,
+        Kind::HighProduct => 4,
         _ => 2,
     }
 }
 
 /// Whether the node is a sum that has fewer lanes than its terms.
 fn is_compact(graph: &Graph, data: &NodeData) -> bool {
-    let is_own_sum = |root: &NodeData| fewest_lanes(root) > 2 && core::ptr::eq(&graph.nodes[root.operands[0]], data);
-    fewest_lanes(data) > 2 || graph.roots.iter().any(|&root| is_own_sum(&graph.nodes[root]))
+    let is_sum = |data: &NodeData| matches!(data.kind, Kind::SumOfBytes | Kind::SumOfProducts);
+    let is_own_sum = |root: &NodeData| is_sum(root) && core::ptr::eq(&graph.nodes[root.operands[0]], data);
+    is_sum(data) || graph.roots.iter().any(|&root| is_own_sum(&graph.nodes[root]))
 }
 
 fn scalar_cost(vectors: Vectors, data: &NodeData) -> u32 {
@@ -144,6 +146,7 @@ impl Estimate<'_> {
             Kind::Previous(_) => 2 * self.registers(data.width),
             Kind::Load(index) | Kind::Store(index) => self.access(index, data.width),
             Kind::SumOfBytes => 2 * self.registers(8),
+            Kind::HighProduct => self.registers(16),
             Kind::SumOfProducts => 2 * self.registers(16),
             Kind::Compute(operation) => self.compute(node, operation),
             Kind::Call(intrinsic, flags) => {

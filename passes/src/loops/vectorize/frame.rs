@@ -55,7 +55,6 @@ pub fn build(nest: &mut Nest<'_, '_>, shape: &Shape, plan: &Plan) {
     let starts = frame.starts();
     plan.stages.iter().for_each(|&stage| frame.add_stage(stage, &starts));
     frame.resume(shape, scalar, sources);
-    frame.nest.merged_pointers();
 }
 
 impl Stage {

@@ -39,6 +39,8 @@ pub enum Kind {
     SumOfBytes,
     /// A running sum plus the product of two 16-bit numbers. Each lane of the sum takes two products.
     SumOfProducts,
+    /// The upper half of the product of two unsigned 16-bit numbers, of which the second is a constant.
+    HighProduct,
     /// A row that has no vector form. That is no obstacle if only addresses and exits depend on it.
     Scalar,
 }

@@ -1,7 +1,7 @@
 //! Computations that have a better form in vectors than the one that suits scalars. Each is found as its node is added.
 
 use super::graph::{Graph, Kind, Node};
-use crate::facts::Facts;
+use crate::facts::{Facts, Range};
 use crate::loops::Nest;
 use pilaster_ir::Opcode::*;
 use pilaster_ir::*;
@@ -211,6 +211,18 @@ impl Idioms<'_, '_, '_> {
         let (most, divisor) = (u128::from(u32::try_from(most).ok()?), u128::from(divisor));
         let factor = |shift: u32| (1u128 << shift).div_ceil(divisor);
         let shift = (1..64).find(|&shift| (factor(shift) * divisor - (1 << shift)) * most < 1 << shift)?;
+        let short_shift = shift.max(16);
+        let is_exact = (factor(short_shift) * divisor - (1 << short_shift)) * most < 1 << short_shift;
+        if (most | factor(short_shift)) >> 16 == 0 && short_shift < 32 && is_exact {
+            let operands = [
+                self.resize(ZExt, dividend, Type::I16),
+                self.graph.constant(self.nest, Type::I16, factor(short_shift) as i64),
+            ];
+            let high = self.graph.add(Kind::HighProduct, Type::I16, &operands);
+            let quotient = self.with_number(LShr, high, i64::from(short_shift) - 16);
+            self.graph.nodes[quotient].facts = Facts::within(Range::between(16, 0, (most / divisor) as u64));
+            return Some(self.resize(ZExt, quotient, self.ty));
+        }
         let bits = [32, 64].into_iter().find(|&bits| (factor(shift) * most) >> bits == 0 && shift < bits)?;
         let wide = self.resize(ZExt, dividend, Type::int(bits));
         let product = self.with_number(Mul, wide, factor(shift) as i64);

@@ -118,7 +118,6 @@ pub fn examine(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Opt
     if fields.is_some() {
         records::move_to_leaders(graph);
     }
-    nest.refresh_aliases();
     let dependences = dependences(nest, graph)?;
     fields.into_iter().for_each(|fields| records::keep_first_field(graph, fields));
     Some((dependences, overreads))
