@@ -10,8 +10,11 @@ const SETTINGS: &str =
 
 /// Writes the program of this seed, and returns the path of its IR.
 pub fn write(directory: &Path, seed: u64) -> io::Result<PathBuf> {
-    let seed = seed.to_string();
-    let arguments = Vec::from_iter(SETTINGS.split(' ').chain(["--seed", &seed]));
+    let number = seed.to_string();
+    let arguments = Vec::from_iter(SETTINGS.split(' ').chain(["--seed", &number]));
     fs::write(directory.join("program.c"), prepare(directory, "csmith", &arguments)?)?;
-    translate_c(directory, &["-I/usr/include/csmith"])
+    // Csmith takes the address of fields of packed structs, so a pointer must promise no alignment.
+    let arguments = ["-I/usr/include/csmith", "-fmax-type-align=1", "-Xclang", "-disable-lifetime-markers"];
+    // Only variables without lifetime markers get registers at -O0.
+    translate_c(directory, if seed.is_multiple_of(2) { &arguments } else { &arguments[..2] })
 }
