@@ -118,7 +118,7 @@ impl Compiler {
         let mut link = limited("cc", BUILD_SECONDS);
         for step in [
             compile.arg(module).arg("-o").arg(&object),
-            link.arg(&object).args(objects).args(["-lm", "-o"]).arg(&program),
+            link.arg(&object).args(objects).args(["-lm", "-l:libstdc++.so.6", "-o"]).arg(&program),
         ] {
             if let Err(failure) = outcome(step)? {
                 return Ok(Err(failure));

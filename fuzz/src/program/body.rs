@@ -1,7 +1,7 @@
 //! The function that is being written: its text so far, and the values that the next statement may use.
 
 use super::types::{self, I1, I32, I64, POINTER, Scalar, Type, joined, one_of};
-use super::{Program, memory};
+use super::{Program, memory, source, unwind};
 use fastrand::Rng;
 use std::fmt;
 
@@ -66,6 +66,10 @@ pub struct Body<'p, 's> {
     pub offers: Vec<Offer>,
     pub hash: Value,
     pub places: memory::Places,
+    pub scopes: source::Scopes,
+    /// Where an exception goes, and whether it may leave the function if there is no such place.
+    pub pad: Option<unwind::Pad>,
+    pub throws: bool,
     /// Calls and nested statements are rationed, which bounds the time that a program takes.
     pub calls_left: u32,
     pub depth: u32,
@@ -74,9 +78,22 @@ pub struct Body<'p, 's> {
 
 impl<'p, 's> Body<'p, 's> {
     pub fn new(program: &'p mut Program<'s>, function: String) -> Self {
-        let (prologue, text, block, hash) = (String::new(), String::new(), "entry".into(), Value::int(I64, 1));
-        let (offers, places) = (Vec::new(), memory::Places::default());
-        Self { program, function, prologue, text, block, offers, hash, places, calls_left: 3, depth: 0, names: 0 }
+        Self {
+            program,
+            function,
+            prologue: String::new(),
+            text: String::new(),
+            block: "entry".into(),
+            offers: Vec::new(),
+            hash: Value::int(I64, 1),
+            places: memory::Places::default(),
+            scopes: source::Scopes::default(),
+            pad: None,
+            throws: false,
+            calls_left: 3,
+            depth: 0,
+            names: 0,
+        }
     }
 
     pub fn rng(&mut self) -> &mut Rng {

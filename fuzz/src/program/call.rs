@@ -34,10 +34,13 @@ pub struct Signature {
     parameters: Vec<Parameter>,
     /// What every call passes after the parameters.
     variadic: Vec<Type>,
+    throws: bool,
+    /// It takes so little time that calls of it are not rationed.
+    is_leaf: bool,
 }
 
 impl Signature {
-    pub fn random(program: &mut Program<'_>) -> Self {
+    pub fn random(program: &mut Program<'_>, is_leaf: bool) -> Self {
         let Program { rng, palette, .. } = program;
         let extension = |rng: &mut _, ty: Type| match ty.is_int() && ty.lanes == 0 && ty.width() < 32 {
             true => one_of(rng, &["", " signext", " zeroext"]),
@@ -54,10 +57,12 @@ impl Signature {
         let is_of_c = |ty: &Type| [I8, I16, I32, I64, FLOAT, DOUBLE, POINTER].contains(ty);
         let count = if palette.iter().all(is_of_c) && rng.u32(..5) == 0 { rng.usize(1..14) } else { 0 };
         let variadic = Vec::from_iter((0..count).map(|_| one_of(rng, &[I32, I64, DOUBLE])));
-        let convention = if variadic.is_empty() && rng.u32(..4) == 0 { "fastcc " } else { "" };
+        let conventions = ["fastcc ", "fastcc ", "fastcc ", "coldcc ", "preserve_mostcc ", "preserve_nonecc "];
+        let convention = if variadic.is_empty() && rng.u32(..4) == 0 { one_of(rng, &conventions) } else { "" };
+        let throws = program.throws && rng.bool();
         let (result_attribute, name) =
             (extension(rng, result), format!("{}.f{}", program.prefix, program.functions.len()));
-        Self { name, convention, result, result_attribute, parameters, variadic }
+        Self { name, convention, result, result_attribute, parameters, variadic, throws, is_leaf }
     }
 
     fn start(&self) -> String {
@@ -85,32 +90,45 @@ impl Signature {
             line!(body, "{}", body.intrinsic_call("void", "va_end", &[POINTER], &[&list]));
         }
         let (linkage, inlining) = (body.one_of(&["", "internal "]), body.one_of(&["", " noinline"]));
-        let frame = body.one_of(&["", "", " nounwind", " \"frame-pointer\"=\"all\""]);
-        let (start, features) = (self.start(), body.program.features);
-        format!("define {linkage}{start} {}({}){inlining}{frame}{features}", self.name, joined(parameters))
+        let unwinding = if !self.throws && body.one_in(3) { " nounwind" } else { "" };
+        let frame =
+            body.one_of(&["", "", "", " sspstrong", " \"frame-pointer\"=\"all\"", " \"frame-pointer\"=\"all\""]);
+        let (start, end) = (self.start(), body.program.header_end());
+        body.throws = self.throws;
+        format!("define {linkage}{start} {}({}){inlining}{unwinding}{frame}{end}", self.name, joined(parameters))
     }
 }
 
-/// Calls a function that was defined earlier, so that there is no recursion.
 pub fn statement(body: &mut Body<'_, '_>) {
-    let count = body.program.functions.len();
-    if count > 0 && body.calls_left > 0 {
-        body.calls_left -= 1;
-        let callee = body.rng().usize(..count);
-        call(body, callee);
+    if let Some(result) = any(body, |_| true, |body, ty| body.operand(ty)) {
+        body.offer(result);
     }
 }
 
-pub fn call(body: &mut Body<'_, '_>, callee: usize) {
+/// Calls a function whose result is `wanted`. It was defined earlier, so that there is no recursion.
+pub fn any(
+    body: &mut Body<'_, '_>,
+    wanted: impl Fn(Type) -> bool,
+    argument: impl Fn(&mut Body<'_, '_>, Type) -> Value,
+) -> Option<Value> {
+    let functions = &body.program.functions;
+    let fits = |&index: &usize| wanted(functions[index].result) && (functions[index].is_leaf || body.calls_left > 0);
+    let callees = Vec::from_iter((0..functions.len()).filter(fits));
+    let callee = body.rng().choice(callees)?;
+    body.calls_left -= u32::from(!body.program.functions[callee].is_leaf);
+    Some(call(body, callee, argument))
+}
+
+pub fn call(body: &mut Body<'_, '_>, callee: usize, argument: impl Fn(&mut Body<'_, '_>, Type) -> Value) -> Value {
     let signature = body.program.functions[callee].clone();
     let mut arguments = Vec::from_iter(signature.parameters.iter().map(|&parameter| {
         let value = match parameter {
-            Parameter::Direct(ty, _) => body.operand(ty),
+            Parameter::Direct(ty, _) => argument(body, ty),
             Parameter::Reference(ty) | Parameter::Copied(ty) => body.slot(ty),
         };
         format!("{} {value:#}", parameter.spelling())
     }));
-    arguments.extend(signature.variadic.iter().map(|&ty| body.operand(ty).to_string()));
+    arguments.extend(signature.variadic.iter().map(|&ty| argument(body, ty).to_string()));
     let types = signature.parameters.iter().map(|parameter| match parameter {
         Parameter::Direct(ty, _) => *ty,
         _ => POINTER,
@@ -126,7 +144,10 @@ pub fn call(body: &mut Body<'_, '_>, callee: usize) {
     let tail = if !types.contains(&POINTER) && body.one_in(2) { "tail " } else { "" };
     let fixed = String::from_iter(types.iter().map(|ty| format!("{ty}, ")));
     let variadic = if signature.variadic.is_empty() { String::new() } else { format!("({fixed}...) ") };
-    let result =
-        emit!(body, signature.result, "{tail}call {} {variadic}{callee:#}({})", signature.start(), joined(arguments));
-    body.offer(result);
+    let call = format!("{} {variadic}{callee:#}({})", signature.start(), joined(arguments));
+    if signature.throws || body.pad.is_some() && body.one_in(2) {
+        body.throwing_call(signature.result, &call)
+    } else {
+        emit!(body, signature.result, "{tail}call {call}")
+    }
 }

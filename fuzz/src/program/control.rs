@@ -7,7 +7,7 @@ use super::call::{self, Signature};
 use super::integer::{self, OPCODES};
 use super::memory::{BUFFER_BYTES, POINTER_RANGE};
 use super::types::{I1, I8, I32, I64, POINTER, Type, joined, wrapped};
-use super::{Program, Statement};
+use super::{Program, Statement, unwind};
 use fastrand::Rng;
 
 pub const STATEMENTS: &[Statement] = &[branch, counted_loop, call::statement];
@@ -65,6 +65,18 @@ pub fn function(program: &mut Program<'_>, signature: &Signature) -> String {
         blocks.push(Written { phis, exit, hash, fuel, offers, targets });
     }
     (1..blocks.len()).rev().for_each(|index| write_phis(&mut body, &blocks, index));
+    format!("{header} {{\nentry:\n{}{}}}\n\n", body.prologue, body.text)
+}
+
+/// A function that does little but look at its arguments.
+pub fn leaf(program: &mut Program<'_>, signature: &Signature) -> String {
+    let mut body = Body::new(program, signature.name.clone());
+    let header = signature.define(&mut body);
+    body.digest_unused(0);
+    if body.throws {
+        unwind::raise(&mut body);
+    }
+    leave(&mut body, signature.result);
     format!("{header} {{\nentry:\n{}{}}}\n\n", body.prologue, body.text)
 }
 
@@ -183,7 +195,7 @@ fn switch(body: &mut Body<'_, '_>, successors: &[usize], has_fuel: Option<Value>
     targets
 }
 
-fn leave(body: &mut Body<'_, '_>, result: Type) {
+pub fn leave(body: &mut Body<'_, '_>, result: Type) {
     let value = (result != I64).then(|| body.operand(result));
     if body.one_in(3) {
         body.offers.iter_mut().for_each(|offer| offer.used = false);
@@ -191,9 +203,7 @@ fn leave(body: &mut Body<'_, '_>, result: Type) {
     body.digest_unused(0);
     body.digest_places();
     if value.is_some() {
-        let (stored, address) = body.stored_hash();
-        body.digest(&stored);
-        line!(body, "store {}, {address}", body.hash);
+        body.record(&body.hash.clone());
     }
     line!(body, "ret {}", value.as_ref().unwrap_or(&body.hash));
 }

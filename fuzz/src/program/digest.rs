@@ -67,9 +67,17 @@ impl Body<'_, '_> {
     }
 
     /// Where functions that do not return their hash leave it.
-    pub fn stored_hash(&mut self) -> (Value, Value) {
+    fn stored_hash(&mut self) -> (Value, Value) {
         let address = Value::pointer(format!("{}.hash", self.program.prefix));
         (emit!(self, I64, "load i64, {address}"), address)
+    }
+
+    /// Folds a value into the stored hash.
+    pub fn record(&mut self, value: &Value) {
+        let (stored, address) = self.stored_hash();
+        let own = std::mem::replace(&mut self.hash, stored);
+        self.digest(value);
+        line!(self, "store {}, {address}", std::mem::replace(&mut self.hash, own));
     }
 
     pub fn digest_globals(&mut self) {

@@ -5,10 +5,10 @@ use super::body::{Body, Value};
 use super::types::{I1, I32, MAX_BITS, POINTER, Type, interesting};
 
 pub const STATEMENTS: &[Statement] =
-    &[arithmetic, flagged, shift, divide, convert, compare, select, intrinsic, with_overflow, idiom];
+    &[arithmetic, flagged, shift, divide, convert, compare, select, intrinsic, with_overflow, idiom, widened];
 
 pub const OPCODES: [&str; 6] = ["add", "sub", "mul", "and", "or", "xor"];
-const PREDICATES: [&str; 10] = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
+pub const PREDICATES: [&str; 10] = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
 
 impl Body<'_, '_> {
     /// Two operands, of which at most one is a constant.
@@ -171,6 +171,21 @@ fn convert(body: &mut Body<'_, '_>) {
     } else {
         let positive = body.binary_int("lshr", &value, 1);
         body.cast("zext nneg", &positive, to)
+    };
+    body.offer(result);
+}
+
+/// An operation on values that have just been extended, whose upper parts the legalizer and the optimizer know.
+fn widened(body: &mut Body<'_, '_>) {
+    let from = body.one_of(&[8, 32, 64, 64]);
+    let (ty, extension) = (Type::int(from * body.one_of(&[2, 2, 4])), body.one_of(&["zext", "zext", "sext"]));
+    let [left, right] = [(); 2].map(|()| {
+        let narrow = body.variable(Type::int(from));
+        body.cast(extension, &narrow, ty)
+    });
+    let result = match body.one_of(&["shl", "shl", "lshr", "ashr", "add", "sub", "mul"]) {
+        opcode @ ("add" | "sub" | "mul") => body.binary(opcode, &left, &right),
+        opcode => body.random_shift(opcode, &left),
     };
     body.offer(result);
 }

@@ -51,7 +51,7 @@ impl Body<'_, '_> {
         Value::pointer(format!("{}.table", self.program.prefix))
     }
 
-    fn in_prologue<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn in_prologue<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
         std::mem::swap(&mut self.text, &mut self.prologue);
         let result = write(self);
         std::mem::swap(&mut self.text, &mut self.prologue);
@@ -78,7 +78,7 @@ impl Body<'_, '_> {
     }
 
     /// The start of a buffer, which is aligned to 16 bytes.
-    fn buffer(&mut self) -> Value {
+    pub fn buffer(&mut self) -> Value {
         if self.places.buffer.is_none() && self.one_in(8) {
             self.places.buffer = Some(self.new_buffer(BUFFER_BYTES));
         }

@@ -1,8 +1,8 @@
 //! Generates IR programs that are valid, end, and have exactly one right output.
 //!
-//! A program is a few functions with random control flow. Each folds the values that it computes into a hash,
-//! and the module's `main` prints a line for each program. Poison may be made, but is selected away at once;
-//! the bits of a NaN and of an address are never looked at.
+//! A program is a few functions, each a random graph of blocks or structured as [`source`] code is. Each folds the
+//! values that it computes into a hash, and the module's `main` prints a line for each program. Poison may be made,
+//! but is selected away at once; the bits of a NaN and of an address are never looked at.
 
 #[macro_use]
 mod body;
@@ -12,7 +12,9 @@ mod digest;
 mod float;
 mod integer;
 mod memory;
+mod source;
 mod types;
+mod unwind;
 mod vector;
 
 pub(crate) use types::{joined, one_of};
@@ -63,6 +65,8 @@ struct Program<'s> {
     statements: Vec<Statement>,
     /// Attributes of every function.
     features: &'static str,
+    throws: bool,
+    marks_lifetimes: bool,
     functions: Vec<Signature>,
     globals: Vec<String>,
     shared: &'s mut Shared,
@@ -72,7 +76,7 @@ impl<'s> Program<'s> {
     fn new(seed: u64, shared: &'s mut Shared) -> Self {
         // Nearby seeds would start alike.
         let mut rng = Rng::with_seed(seed).fork();
-        let exotic = rng.u32(..3) > 0;
+        let exotic = rng.bool();
         let mut palette = Vec::from_iter((0..rng.usize(1..6)).map(|_| Type::random(&mut rng, exotic)));
         palette.push(one_of(&mut rng, &[types::I32, types::I64]));
         let families =
@@ -81,6 +85,11 @@ impl<'s> Program<'s> {
         for &statement in families.into_iter().flatten() {
             statements.extend(std::iter::repeat_n(statement, one_of(&mut rng, &[0, 0, 1, 1, 3])));
         }
+        let (throws, marks_lifetimes) = (rng.u32(..4) == 0, rng.bool());
+        if throws {
+            statements.extend(unwind::STATEMENTS);
+            shared.declarations.insert(unwind::SUPPORT.into());
+        }
         let is_recent = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2");
         let features = match rng.u32(..4) {
             0 if is_recent => " \"target-cpu\"=\"x86-64-v3\"",
@@ -88,22 +97,47 @@ impl<'s> Program<'s> {
             _ => "",
         };
         let prefix = format!("@p{seed}");
-        Self { rng, prefix, palette, statements, features, functions: Vec::new(), globals: Vec::new(), shared }
+        Self {
+            rng,
+            prefix,
+            palette,
+            statements,
+            features,
+            throws,
+            marks_lifetimes,
+            functions: Vec::new(),
+            globals: Vec::new(),
+            shared,
+        }
+    }
+
+    /// What comes last in the header of every function.
+    fn header_end(&self) -> String {
+        format!("{}{}", self.features, if self.throws { unwind::PERSONALITY } else { "" })
     }
 
     fn generate(mut self) -> String {
         let mut text = memory::buffers(&mut self);
-        for _ in 0..self.rng.usize(1..=3) {
-            let signature = Signature::random(&mut self);
-            text += &control::function(&mut self, &signature);
+        let (leaves, others) = (self.rng.usize(..=2), self.rng.usize(1..=2));
+        for index in 0..leaves + others {
+            let signature = Signature::random(&mut self, index < leaves);
+            let write = if index < leaves {
+                control::leaf
+            } else {
+                one_of(&mut self.rng, &[control::function, source::function])
+            };
+            text += &write(&mut self, &signature);
             self.functions.push(signature);
         }
-        let header = format!("define i64 {}.run(){}", self.prefix, self.features);
+        let header = format!("define i64 {}.run(){}", self.prefix, self.header_end());
         let mut body = Body::new(&mut self, String::new());
         for run in 0..RUNS {
             // The last function may call the others, and the first run makes sure of it.
             let count = body.program.functions.len();
-            (if run == 0 { 0 } else { count - 1 }..count).for_each(|callee| call::call(&mut body, callee));
+            for callee in if run == 0 { 0 } else { count - 1 }..count {
+                let result = call::call(&mut body, callee, |body, ty| body.operand(ty));
+                body.offer(result);
+            }
         }
         body.digest_unused(0);
         body.digest_globals();
