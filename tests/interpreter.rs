@@ -6,6 +6,7 @@ const DECLARATIONS: &str = "
 declare ptr @malloc(i64)
 declare void @free(ptr)
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
+declare void @abort()
 declare void @absent()
 @constant = constant i32 1
 ";
@@ -37,6 +38,8 @@ fn each_fault_stops_the_program() {
         ("unreachable\na:", "`unreachable` is reached"),
         ("call void @absent()", "undefined symbol `absent`"),
         ("call i32 @pthread_create(ptr null, ptr null, ptr null, ptr null)", "does not support threads"),
+        ("call void @abort(fp128 0xL00000000000000000000000000000000)", "does not support `fp128`"),
+        ("%p = alloca i64, align 32\ncall void @abort(ptr byval(i64) align 32 %p)", "aligned to over 16 bytes"),
         ("br label %a\na:\nbr label %a\nb:", "too many steps"),
     ];
     for (body, expected) in cases {

@@ -24,8 +24,7 @@ pub unsafe fn interpret(
     arguments: &[&[u8]],
     step_limit: Option<u64>,
 ) -> Result<i32, Failure> {
-    let entry_points = foreign::EntryPoints::new(program.module.globals.len());
-    let entry_points = entry_points.map_err(|error| Failure { error, stack: Vec::new() })?;
+    let entry_points = foreign::EntryPoints::default();
     let known = || Cell::new([u64::MAX; KNOWN_PAGES]);
     let host = Process { libraries, entry_points, reserved: RefCell::default(), readable: known(), writable: known() };
     interpret::run(program, &host, arguments, step_limit)
@@ -104,7 +103,7 @@ impl Host for Process<'_> {
     }
 
     fn entry_point(&self, function: Global, stack_words: usize, returns: Returns) -> Option<u64> {
-        Some(self.entry_points.address(function, stack_words, returns))
+        self.entry_points.add(function, stack_words, returns)
     }
 
     fn call(&self, address: u64, arguments: &Words, returns: Returns, callback: Callback<'_>) -> Option<[u64; 2]> {
@@ -114,7 +113,7 @@ impl Host for Process<'_> {
                 callback(function, words)
             };
             // SAFETY: the caller of `interpret` answers for what the program calls.
-            let result = unsafe { self.entry_points.call(address, arguments, returns, &mut callback) };
+            let result = unsafe { foreign::call(address, arguments, returns, &mut callback) };
             self.forget_pages();
             result
         })

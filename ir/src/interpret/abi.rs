@@ -11,6 +11,8 @@ use alloc::vec::Vec;
 
 const FLOATS_START: u64 = 6 * 8;
 const STACK_START: u64 = FLOATS_START + 8 * 16;
+/// All that a host promises of the stack in a call into C.
+const STACK_ALIGN: u64 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
@@ -149,6 +151,10 @@ pub(super) fn pass(module: &Module, arguments: &[Argument]) -> Flow<Words> {
     arguments.iter().try_for_each(|argument| image.put(module, argument))?;
     if image.cursor.wide {
         return Err(unsupported("`fp128` and 16-byte vectors as arguments of a call into C"));
+    } else if arguments.iter().filter_map(|it| it.contents.as_ref()).any(|(_, align)| align.bytes() > STACK_ALIGN) {
+        return Err(unsupported(format_args!(
+            "`byval` arguments of a call into C aligned to over {STACK_ALIGN} bytes"
+        )));
     }
     let word = |offset: u64| word_at(&image.bytes.data, offset as usize / 8);
     Ok(Words {
