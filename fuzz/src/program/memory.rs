@@ -6,9 +6,9 @@
 use super::body::{Body, Value};
 use super::integer::OPCODES;
 use super::types::{I1, I8, I16, I32, I64, POINTER, Type, interesting};
-use super::{Program, Statement};
+use super::{Program, Statement, call};
 
-pub const STATEMENTS: &[Statement] = &[load, store, modify, slot, slot, overlay, bulk, atomic, masked, scoped];
+pub const STATEMENTS: &[Statement] = &[load, store, modify, slot, slot, overlay, bulk, atomic, masked, scoped, distant];
 
 pub const BUFFER_BYTES: u32 = 256;
 pub const POINTER_RANGE: u32 = 64;
@@ -313,6 +313,29 @@ fn masked(body: &mut Body<'_, '_>) {
         body.offer(result);
     } else {
         line!(body, "{}", body.intrinsic_call("void", store, &[ty, address.ty], &[&value, &address, &mask]));
+    }
+}
+
+/// Loads by negative indices that have outlived other statements and a call, and that nothing else reads.
+fn distant(body: &mut Body<'_, '_>) {
+    if body.depth > 0 {
+        return;
+    }
+    let indices = Vec::from_iter((0..body.one_of(&[1, 3, 7])).map(|_| {
+        let (any, cell) = (body.variable(I64), body.in_prologue(|body| emit!(body, POINTER, "alloca i64")));
+        line!(body, "store {}, {cell}", body.binary_int("or", &any, -8));
+        // No pass can move this down to its use.
+        emit!(body, I64, "load volatile i64, {cell}")
+    }));
+    body.nested(2);
+    call::statement(body);
+    let buffer = body.buffer();
+    let end = body.element_address(I64, &buffer, &Value::int(I64, 8));
+    for index in indices {
+        let ty = body.one_of(&[I8, I32, I64]);
+        let address = emit!(body, POINTER, "getelementptr inbounds {ty}, {end}, {index}");
+        let value = emit!(body, ty, "load {ty}, {address}");
+        body.offer(value);
     }
 }
 
