@@ -41,6 +41,11 @@ impl Body<'_, '_> {
                 let opcode = self.one_of(&["add", "sub", "xor"]);
                 left = self.binary(opcode, &right, &step);
             }
+            // The flags of the operation answer some of these questions, and not others.
+            3 => {
+                let opcode = self.one_of(&["add", "sub", "sub", "and"]);
+                (left, right) = (self.binary(opcode, &left, &right), Value::int(ty, 0));
+            }
             _ => {}
         }
         let predicate = self.one_of(&PREDICATES);
