@@ -29,7 +29,7 @@ pub struct Tables {
 pub struct OldBlock {
     /// The new block that edges to it lead to.
     start: Option<Block>,
-    /// The new block that its rows went to.
+    /// The new block that its rows went to, if its end is reached. Otherwise nothing that it dominates is.
     home: Option<Block>,
     last_edge: Option<Edge>,
     visited: bool,
@@ -229,6 +229,7 @@ impl Simplifier<'_, '_> {
             }
             if operation.opcode == Opcode::Call && self.never_returns(operation, &operands) {
                 self.write_unreachable();
+                self.tables.walk.blocks[block].home = None;
                 break;
             }
         }
