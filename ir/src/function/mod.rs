@@ -381,6 +381,7 @@ impl Function {
         self.opcode.clone_from(&other.opcode);
         self.dest.clone_from(&other.dest);
         self.sources.clone_from(&other.sources);
+        self.ends.clone_from(&other.ends);
         self.flags.clone_from(&other.flags);
         self.block.clone_from(&other.block);
         self.detail.clone_from(&other.detail);

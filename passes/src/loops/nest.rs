@@ -89,8 +89,6 @@ pub fn edit(
     if !nest.changed {
         drop(nest);
         core::mem::swap(function, &mut own.original);
-        // The edit was never committed, so its columns are not at rest.
-        own.original.clear();
         return false;
     }
     if nest.shapes.is_none() {
