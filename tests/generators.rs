@@ -13,6 +13,8 @@ fn findings(compiler: &Path, generator: Generator, seeds: Range<u64>, ways: &[Wa
     };
     let report = hunt(&Compiler(compiler.into()), generator, seeds, ways, keep.path(), &mut note).unwrap();
     assert!(report.agreed + report.findings > report.skipped, "{report:?}");
+    // LLVM has faults of its own, but few.
+    assert!(report.llvm_alone * 16 <= report.agreed, "{report:?}");
     found
 }
 
@@ -52,7 +54,7 @@ fn a_wrong_compiler_is_caught_and_narrowed_to_its_seed() {
 #[test]
 #[ignore = "needs LLVM"]
 fn the_interpreter_agrees_with_llvm() {
-    assert_agreement(Generator::Ir, 1..65, &[Way::Llvm]);
+    assert_agreement(Generator::Ir, 1..65, &[Way::O0, Way::Llvm]);
 }
 
 #[test]

@@ -108,6 +108,9 @@ impl Generator {
                 self.push(Row::new(Op::Movsd, Size::B8).dst(float).rm(data));
             }
         }
+        if self.defined && self.below(2) == 0 {
+            self.return_early();
+        }
         let shared = (self.integers.clone(), self.floats.clone());
         for block in self.blocks.clone().into_iter().chain(self.pads.clone()) {
             if self.pads.contains(&block) {
@@ -127,6 +130,16 @@ impl Generator {
             }
         }
         self.end_block(true);
+    }
+
+    /// A quick way out that needs no frame, for shrink-wrapping to find.
+    fn return_early(&mut self) {
+        let (subject, rest) = (self.source(Class::Int), self.blocks[0]);
+        self.function.blocks[rest].entered = true;
+        self.push(Row::new(Op::TestImm, Size::B4).rm(subject).imm(1));
+        self.push(Row::jump(rest).condition(Condition::NotEqual));
+        self.send(&[Reg::RAX]);
+        self.push(Row::of(Op::Return).reads(Reg::RAX.bit()));
     }
 
     fn copy_size(&mut self) -> Size {

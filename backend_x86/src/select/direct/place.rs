@@ -197,7 +197,9 @@ impl Direct<'_, '_> {
         let lea = |address| Row::new(Op::Lea, Size::B8).dst(dst).rm(address);
         match place.kind {
             Kind::Loaded | Kind::Spilled | Kind::Saved => {
-                self.emit(place.load(dst, place.slot()));
+                let (row, is_reload) =
+                    (place.load(dst, place.slot()), place.kind != Kind::Loaded && place.size >= Size::B4);
+                self.emit(if is_reload { Row { op: Op::Reload, ..row } } else { row });
                 if place.offset != 0 {
                     self.emit(place.adjust(dst, dst));
                 }

@@ -66,7 +66,7 @@ impl Direct<'_, '_> {
             }
             None => spares.push_mut((slots.add_slot(8, Align::at_least(8)), place.last_use)).0,
         };
-        self.emit(place.store(register, slot.into()));
+        self.emit(Row::new(Op::Spill, place.size).a(register).rm(slot));
         self.set(value, Kind::Spilled, slot.number(), place.offset);
     }
 
@@ -97,6 +97,6 @@ impl Direct<'_, '_> {
             self.give_slots(value);
         }
         let place = self.tables.places[value];
-        self.emit(place.store(register, place.slot()));
+        self.emit(Row::new(Op::Spill, place.size).a(register).rm(place.slot()));
     }
 }
