@@ -5,6 +5,7 @@ use crate::{Column, Constant, ConstantKind, Global, Intrinsic, Module, Run, Type
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use hashbrown::HashTable;
+use smallvec::SmallVec;
 
 /// Where a value comes from. Within a function, equal constants are the same [`Value`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -80,10 +81,14 @@ fn tag(packed: u32) -> u32 {
 pub(super) struct Values {
     ty: Column<Value, Type>,
     def: Column<Value, u32>,
-    large_ints: Vec<i64>,
-    arguments: Vec<Value>,
+    /// Few functions have any.
+    large_ints: Option<Box<LargeInts>>,
+    arguments: SmallVec<[Value; 4]>,
     index: Option<Box<ConstantIndex>>,
 }
+
+#[derive(Clone, Default)]
+struct LargeInts(Vec<i64>);
 
 /// Finds a constant's value. It catches up with the table when it is asked, so readers never pay for it.
 #[derive(Clone, Default)]
@@ -106,6 +111,11 @@ impl ConstantKey {
 
 impl Values {
     #[inline(always)]
+    fn large_int(&self, packed: u32) -> i64 {
+        self.large_ints.as_ref().expect("one has been packed").0[(packed >> TAG_BITS) as usize]
+    }
+
+    #[inline(always)]
     fn key(&self, value: Value) -> ConstantKey {
         self.key_of(self.ty[value], self.def[value])
     }
@@ -113,7 +123,7 @@ impl Values {
     #[inline(always)]
     fn key_of(&self, ty: Type, packed: u32) -> ConstantKey {
         match tag(packed) {
-            LARGE_INT => ConstantKey(ty, self.large_ints[(packed >> TAG_BITS) as usize], true),
+            LARGE_INT => ConstantKey(ty, self.large_int(packed), true),
             _ => ConstantKey(ty, packed.into(), false),
         }
     }
@@ -128,7 +138,7 @@ impl Values {
     pub(super) fn clear(&mut self) {
         self.ty.clear();
         self.def.clear();
-        self.large_ints.clear();
+        self.large_ints = None;
         self.arguments.clear();
         self.reset_index();
     }
@@ -171,8 +181,9 @@ impl Values {
             Def::Unset => (UNSET, 0),
             Def::Int(value) if sign_extend(value, 32 - TAG_BITS) == value => (SMALL_INT, value as u32),
             Def::Int(value) => {
-                self.large_ints.push(value);
-                (LARGE_INT, self.large_ints.len() as u32 - 1)
+                let LargeInts(all) = &mut **self.large_ints.get_or_insert_default();
+                all.push(value);
+                (LARGE_INT, all.len() as u32 - 1)
             }
             Def::Global(global) => (GLOBAL, global.number()),
             Def::Constant(constant) => (CONSTANT, constant.number()),
@@ -222,7 +233,7 @@ impl Function {
             ARGUMENT => Def::Argument(payload),
             UNSET => Def::Unset,
             SMALL_INT => Def::Int((packed as i32 >> TAG_BITS).into()),
-            LARGE_INT => Def::Int(self.values.large_ints[payload as usize]),
+            LARGE_INT => Def::Int(self.values.large_int(packed)),
             GLOBAL => Def::Global(Global::at(payload)),
             CONSTANT => Def::Constant(Constant::at(payload)),
             _ => match payload {
@@ -247,7 +258,7 @@ impl Function {
         let packed = self.values.def[value];
         match tag(packed) {
             SMALL_INT => Some((packed as i32 >> TAG_BITS).into()),
-            LARGE_INT => Some(self.values.large_ints[(packed >> TAG_BITS) as usize]),
+            LARGE_INT => Some(self.values.large_int(packed)),
             _ => None,
         }
     }
@@ -320,7 +331,7 @@ impl Function {
     pub fn intern(&mut self, ty: Type, def: Def) -> Value {
         debug_assert!(!matches!(def, Def::Inst(_) | Def::Argument(_) | Def::Unset));
         let mut index = self.values.index.take().unwrap_or_default();
-        let large_ints = self.values.large_ints.len();
+        let large_ints = self.values.large_ints.as_ref().map_or(0, |all| all.0.len());
         let packed = self.values.pack(def);
         let values = &mut self.values;
         for (offset, &earlier) in (*values.def)[index.seen..].iter().enumerate() {
@@ -331,7 +342,7 @@ impl Function {
         let key = values.key_of(ty, packed);
         let value = match index.values.find(key.hash(), |&other| values.key(other) == key) {
             Some(&known) => {
-                values.large_ints.truncate(large_ints);
+                values.large_ints.iter_mut().for_each(|all| all.0.truncate(large_ints));
                 known
             }
             None => {
