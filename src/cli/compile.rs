@@ -4,6 +4,7 @@ use super::batch::{self, sources};
 use super::cache::{self, Cache};
 use super::compiler::{Compiled, Compiler};
 use super::diagnostic::{Diagnostic, print_to_stderr};
+use super::heap;
 use super::input::Input;
 use super::is_standard_stream;
 use pilaster::{CompileOptions, Emit, Level, RelocationModel};
@@ -172,7 +173,7 @@ impl Arguments {
                 let failures = found.failures.into_iter().map(|(_, failure)| Err(failure));
                 failures.chain(found.sources.iter().map(sources::Source::load)).collect()
             }
-            [path] => Ok(vec![Input::load(path)?]),
+            [path] => Ok(vec![Input::load(path).inspect(|input| heap::expect_input(input.bytes().len()))?]),
             _ => Err(Diagnostic::new("several inputs need --out-dir DIR, or --merge to become one output")),
         }
     }

@@ -9,6 +9,7 @@ mod cc;
 mod compile;
 mod compiler;
 mod diagnostic;
+mod heap;
 mod input;
 mod interrupt;
 mod links;
@@ -82,22 +83,13 @@ enum Command {
 
 pub fn main() -> ExitCode {
     threads::find_job_server();
-    keep_freed_memory();
+    heap::keep_freed_memory();
     diagnostic::report_panics_as_internal_errors(|| {
         dispatch(std::env::args_os().collect()).unwrap_or_else(|diagnostic| {
             diagnostic.report();
             ExitCode::FAILURE
         })
     })
-}
-
-/// By default, glibc returns large blocks to the kernel, and each page of the next one then faults afresh.
-fn keep_freed_memory() {
-    const LARGE: libc::c_int = 32 << 20;
-    for parameter in [libc::M_MMAP_THRESHOLD, libc::M_TOP_PAD] {
-        // SAFETY: no other thread has started, and any value is allowed.
-        unsafe { libc::mallopt(parameter, LARGE) };
-    }
 }
 
 /// Where we stand in for another tool, by our name or by the first word, the arguments follow that tool's rules.
