@@ -54,14 +54,14 @@ macro_rules! keywords {
 macro_rules! packs_as {
     ($($ty:ty: |$value:ident| $pack:expr, |$bits:ident| $unpack:expr;)*) => {$(
         impl From<$ty> for Detail {
-            #[inline(always)]
+            #[cfg_attr(feature = "speed", inline(always))]
             fn from($value: $ty) -> Detail {
                 Detail($pack)
             }
         }
 
         impl From<Detail> for $ty {
-            #[inline(always)]
+            #[cfg_attr(feature = "speed", inline(always))]
             fn from(Detail($bits): Detail) -> $ty {
                 $unpack
             }

@@ -31,6 +31,7 @@ pub mod parallel;
 pub mod print;
 pub mod read;
 mod signature;
+mod sort;
 #[cfg(any(feature = "text", feature = "printer"))]
 mod spelling;
 mod types;
@@ -50,4 +51,5 @@ pub use intrinsic::*;
 pub use module::*;
 pub use opcode::*;
 pub use signature::*;
+pub use sort::Arrange;
 pub use types::*;

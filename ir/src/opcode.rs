@@ -195,18 +195,18 @@ impl Opcode {
         DESCRIPTIONS[self as usize].flags
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_terminator(self) -> bool {
         self < Opcode::Phi
     }
 
     /// Whether the row names blocks: a terminator's successors or a phi's predecessors.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn has_targets(self) -> bool {
         self <= Opcode::Phi
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_call(self) -> bool {
         matches!(self, Opcode::Call | Opcode::Invoke | Opcode::CallBr)
     }

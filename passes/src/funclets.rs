@@ -161,7 +161,7 @@ impl Copier<'_> {
                 }
             }
         }
-        definitions.sort_by_key(|definition| definition.0);
+        definitions.arrange_stably_by_key(|definition| definition.0);
         definitions
     }
 }

@@ -300,7 +300,7 @@ impl Scratch {
             editor.origin = Origin::NONE;
             editor.at(Position::Start(block)).insert(Some(phi), Operation::new(Opcode::Phi, ty), &values, predecessors);
         }
-        reloads.sort_by_key(|reload| reload.0);
+        reloads.arrange_stably_by_key(|reload| reload.0);
         for group in reloads.chunk_by(|first, second| first.0 == second.0) {
             let (from, to) = group[0].0;
             let block = match *editor.successors(from) {

@@ -264,7 +264,7 @@ impl Planner<'_> {
         if !raised.is_empty() && self.tables.raised.last().is_some_and(|earlier| earlier.0 >= first) {
             return None;
         }
-        raised.sort_unstable();
+        raised.arrange();
         self.tables.raised.extend(raised.into_iter().map(|inst| (inst, first)));
         Some(())
     }

@@ -111,7 +111,7 @@ fn content_of(function: &Function, store: Inst) -> Option<Content> {
 
 impl Scratch {
     fn flush(&mut self) {
-        self.pending.sort_unstable_by_key(|piece| piece.place.offset);
+        self.pending.arrange_by_key(|piece| piece.place.offset);
         let mut rest = &self.pending[..];
         while let [first, _, ..] = rest {
             let follows = |pair: &&[Piece]| {

@@ -64,7 +64,7 @@ pub fn bypass(editor: &mut Editor<'_, '_>, block: Block) {
     let passed = passed_over(editor, &[block]);
     if !passed.is_empty() {
         let mut successors = SmallVec::<[Block; 8]>::from_slice(editor.successors(block));
-        successors.sort_unstable();
+        successors.arrange();
         successors.dedup();
         successors.into_iter().for_each(|successor| add_all(editor, editor.body_start(successor), &passed));
     }
@@ -111,7 +111,7 @@ pub struct DroppedWrite {
 
 /// Makes each variable in memory unknown for as long as it misses a write.
 pub fn hide_stale(module: &Module, function: &mut Function, writes: &mut [DroppedWrite]) {
-    writes.sort_unstable();
+    writes.arrange();
     let (mut records, mut added) = (function.take_debug_records(), Vec::new());
     let mut seen = HashSet::default();
     records.retain(|(declared, record)| {
@@ -138,7 +138,7 @@ pub fn hide_stale(module: &Module, function: &mut Function, writes: &mut [Droppe
         is_kept
     });
     records.append(&mut added);
-    records.sort_by_key(|(inst, _)| *inst);
+    records.arrange_stably_by_key(|(inst, _)| *inst);
     records.into_iter().for_each(|(inst, record)| function.push_debug_record(inst, record));
 }
 

@@ -10,7 +10,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::sync::atomic::{AtomicUsize, Ordering};
-use pilaster_ir::{AttributeKind, Function, Global, GlobalKind, Program, Result, parallel};
+use pilaster_ir::{Arrange, AttributeKind, Function, Global, GlobalKind, Program, Result, parallel};
 
 /// The fewest rows, over all functions of a batch, that repay waking other threads.
 const MIN_SHARED_ROWS: usize = 200;
@@ -144,7 +144,7 @@ impl<'a> Scheduler<'a> {
         let rows: usize = queue.iter().map(|(_, body)| body.inst_count()).sum();
         let threads = if rows < MIN_SHARED_ROWS { 1 } else { self.workers.len().min(queue.len()) };
         if threads > 1 {
-            queue.sort_by_key(|(_, body)| Reverse(body.inst_count()));
+            queue.arrange_stably_by_key(|(_, body)| Reverse(body.inst_count()));
         }
         let next = AtomicUsize::new(0);
         let drain = |(): &mut (), worker: &mut Worker| {
@@ -153,7 +153,7 @@ impl<'a> Scheduler<'a> {
         };
         let shares = parallel::map(self.workers.iter_mut().take(threads).collect(), || (), drain);
         let mut results = Vec::from_iter(shares.into_iter().flatten());
-        results.sort_by_key(|(global, _)| *global);
+        results.arrange_stably_by_key(|(global, _)| *global);
         results.into_iter().map(|(global, result)| Ok((global, result?))).collect()
     }
 }

@@ -103,7 +103,7 @@ fn runs_of_stores(aliases: &Aliases<'_>) -> Vec<Vec<Inst>> {
                 store,
             });
         }
-        seeds.sort_by_key(|seed| (seed.group, seed.offset));
+        seeds.arrange_stably_by_key(|seed| (seed.group, seed.offset));
         let follows = |first: &Seed, second: &Seed| {
             first.group == second.group
                 && second.offset.wrapping_sub(first.offset) as u64 == types.size(ty(first.store))

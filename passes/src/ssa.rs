@@ -150,7 +150,7 @@ impl Ssa {
             next += 1;
         }
         let Self { blocks, marked, changes, stack, .. } = self;
-        marked.sort_unstable_by_key(|&block| blocks[block].place);
+        marked.arrange_by_key(|&block| blocks[block].place);
         let end = |block| blocks[block].place + graph.dominators.subtree(block).len() as u32;
         changes.push((0, None));
         for block in marked.iter().copied().map(Some).chain([None]) {

@@ -40,7 +40,7 @@ pub fn commute(row: &mut Row) {
 }
 
 /// The physical registers that a row writes, named or not.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub fn clobbers(row: &Row) -> RegSet {
     // No convention keeps the upper halves of vector registers.
     row.writes | row.dst.bit().when(row.dst.is_physical()) | RegSet::VECTOR.when(row.op == Op::Call)

@@ -33,19 +33,19 @@ pub(super) struct Writer<'c> {
 }
 
 impl Writer<'_> {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn byte(&mut self, byte: u8) {
         self.byte_if(true, byte);
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn byte_if(&mut self, condition: bool, byte: u8) {
         self.window[self.len % WINDOW] = byte;
         self.len += usize::from(condition);
     }
 
     /// The low `count` bytes of `value`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn field(&mut self, value: i32, count: usize) {
         let start = self.len % (WINDOW / 2);
         self.window[start..start + 4].copy_from_slice(&value.to_le_bytes());
@@ -62,13 +62,13 @@ impl Code {
         self.avx = function.features.contains(Features::AVX);
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn here(&self) -> Position {
         self.gaps.position(self.len as u32)
     }
 
     /// Appends one instruction.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn write(&mut self, write: impl FnOnce(&mut Writer)) {
         loop {
             if let Some(window) = self.bytes.get_mut(self.len..).and_then(<[u8]>::first_chunk_mut) {

@@ -7,7 +7,7 @@
 use crate::Features;
 use crate::machine::{Goal, MachineFunction, Reg, RegSet, Rm, Size, Slot, SlotData, SlotRole};
 use alloc::vec::Vec;
-use pilaster_ir::{Column, Result, ensure};
+use pilaster_ir::{Arrange, Column, Result, ensure};
 
 /// The bytes below the stack pointer that signal handlers leave alone.
 const RED_ZONE: u64 = 128;
@@ -107,7 +107,7 @@ impl Frame {
             has_roles |= data.role != SlotRole::Variable;
         }
         if has_roles || total > SHORT_REACH {
-            self.order.sort_unstable();
+            self.order.arrange();
         }
         depths.reset(function.slots.len(), 0);
         for slot in self.order.iter().map(|&key| Slot::at(key as u32)) {

@@ -65,7 +65,7 @@ impl Gaps {
         self.largest_align = Align::ONE;
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn position(&self, offset: u32) -> Position {
         Position { offset, gaps: self.gaps.len() as u32 }
     }

@@ -28,7 +28,7 @@ impl Code {
     }
 
     /// Writes `op` with the operands of `row`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn put_as(&mut self, op: Op, row: &Row) {
         let encoding = op.encoding();
         let form = encoding.form;
@@ -52,7 +52,7 @@ impl Code {
         let Shape { opcode, immediate, immediate_size, has_modrm } = Shape::of(encoding, row, &operand);
 
         self.write(
-            #[inline(always)]
+            #[cfg_attr(feature = "speed", inline(always))]
             |out| {
                 if row.rm.segment != Segment::None {
                     out.byte(row.rm.segment as u8);
@@ -77,7 +77,7 @@ impl Code {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn operand(&self, form: Form, row: &Row) -> Operand {
         let Rm { kind, base, index, offset, .. } = row.rm;
         let in_frame =
@@ -142,7 +142,7 @@ struct Shape {
 }
 
 impl Shape {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn of(encoding: &Encoding, row: &Row, operand: &Operand) -> Shape {
         let form = encoding.form;
         let is_byte = form.contains(Form::SIZED) && row.size == Size::B1;
@@ -169,7 +169,7 @@ impl Shape {
         shape
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn size_immediate(&mut self, encoding: &Encoding, size: Size, operand: &Operand) {
         if size == Size::B2 {
             self.immediate = (self.immediate as i16).into();
@@ -194,7 +194,7 @@ impl Shape {
 }
 
 /// Whether it names `spl`, `bpl`, `sil` or `dil`, which without a REX prefix would be `ah` to `bh`.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn names_new_byte_register(encoding: &Encoding, size: Size, register: u8, operand: &Operand) -> bool {
     let in_rm = || operand.kind == RmKind::Register && operand.base.code() >= 4;
     if encoding.form.contains(Form::SIZED) && size == Size::B1 {
@@ -204,7 +204,7 @@ fn names_new_byte_register(encoding: &Encoding, size: Size, register: u8, operan
     }
 }
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn legacy_prefixes(out: &mut Writer, encoding: &Encoding, size: Size, needs_rex: bool, high_bits: u8) {
     if size == Size::B2 && encoding.form.intersects(Form::WIDE) {
         out.byte(0x66);
@@ -222,7 +222,7 @@ fn legacy_prefixes(out: &mut Writer, encoding: &Encoding, size: Size, needs_rex:
     }
 }
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn vex_prefix(out: &mut Writer, encoding: &Encoding, row: &Row, high_bits: u8) {
     let extra = match encoding.extension {
         Some(_) => row.dst,
@@ -248,13 +248,13 @@ fn vex_prefix(out: &mut Writer, encoding: &Encoding, row: &Row, high_bits: u8) {
 }
 
 /// Whether an address with a symbol or block for its anchor is relative to the next instruction.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn is_relative(rm: &Rm) -> bool {
     !matches!(rm.via, Via::ThreadOffset | Via::ModuleOffset) && !rm.base.is_some() && !rm.index.is_some()
 }
 
 /// The ModRM byte, and whatever else the address needs.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn modrm(out: &mut Writer, register: u8, operand: &Operand, rm: &Rm, immediate_size: usize) {
     let register = (register & 7) << 3;
     let base = operand.base.code() & 7;

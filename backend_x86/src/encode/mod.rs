@@ -22,7 +22,7 @@ use alloc::vec::Vec;
 use code::Code;
 use frame::Frame;
 use handler::CallSites;
-use pilaster_ir::{Result, ensure};
+use pilaster_ir::{Arrange, Result, ensure};
 use unwind::Unwind;
 
 /// Scratch space for encoding one function after another.
@@ -88,7 +88,7 @@ impl Encoder {
     }
 
     /// The commonest rows get their own copy of the instruction writer, in which the table's entry is constant.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn row(&mut self, function: &MachineFunction, row: &Row) -> Result<()> {
         let code = &mut self.code;
         match row.op {
@@ -132,7 +132,7 @@ impl Encoder {
         let first = code.relocations.len();
         let moved = |relocation: &Relocation| Relocation { offset: relocation.offset + start.offset, ..*relocation };
         code.relocations.extend(blob.relocations.iter().map(moved));
-        code.relocations[first..].sort_by_key(|relocation| relocation.offset);
+        code.relocations[first..].arrange_stably_by_key(|relocation| relocation.offset);
         code.extend(&blob.bytes);
         for &(field, slot) in &blob.slot_references {
             code.add_to_field(start.offset + field, code.anchors.slots[slot]);
@@ -178,7 +178,7 @@ impl Encoder {
 }
 
 impl Code {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn copy(&mut self, size: Size, dst: Reg, source: Reg) {
         debug_assert_eq!(dst.is_vector(), source.is_vector());
         if dst == source {

@@ -130,7 +130,7 @@ impl Survey {
     }
 
     fn settle_extractions(&mut self, function: &Function) {
-        self.rows.sort_unstable();
+        self.rows.arrange();
         self.rows.dedup();
         let rows = &self.rows;
         self.extractions.retain(|&inst| {
@@ -140,7 +140,7 @@ impl Survey {
         });
         if !self.extractions.is_empty() {
             self.rows.append(&mut self.extractions);
-            self.rows.sort_unstable();
+            self.rows.arrange();
             self.rows.dedup();
         }
     }
@@ -167,7 +167,7 @@ const SUSPICIONS: [u8; 256] = {
 };
 
 /// Whether each row is suspect. Every row is asked every question, since a branch on the opcode is hard to predict.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn suspects(function: &Function) -> impl Iterator<Item = bool> {
     let (pool, types) = (function.operand_pool(), function.value_types());
     let rows = function.opcodes().iter().zip(function.raw_details()).zip(function.operand_starts());

@@ -102,12 +102,12 @@ macro_rules! ops {
 }
 
 impl Op {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn encoding(self) -> &'static Encoding {
         &ENCODINGS[self as usize]
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn form(self) -> Form {
         self.encoding().form
     }
@@ -131,7 +131,7 @@ impl Op {
     }
 
     /// Whether a row with a `dst` needs it to be `a`, in a function with or without AVX.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn ties(self, avx: bool) -> bool {
         let form = self.form();
         form.intersects(Form::ACCUMULATES) || (form.intersects(Form::TIED) && !(avx && form.intersects(Form::VECTOR)))

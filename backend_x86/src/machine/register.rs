@@ -35,7 +35,7 @@ impl Reg {
     pub const PHYSICAL_COUNT: usize = 32;
 
     /// The general registers are 0 to 15 in encoding order, and the vector registers follow.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub const fn physical(index: usize) -> Reg {
         Reg(index as u32)
     }
@@ -45,13 +45,13 @@ impl Reg {
     }
 
     /// A physical register's index.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub const fn index(self) -> usize {
         self.0 as usize % Reg::PHYSICAL_COUNT
     }
 
     /// A physical register's four bits in an instruction; zero for [`Reg::NONE`].
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub const fn code(self) -> u8 {
         (self.0 & 15) as u8
     }
@@ -64,23 +64,23 @@ impl Reg {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub const fn is_some(self) -> bool {
         self.0 != Reg::NONE.0
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub const fn is_physical(self) -> bool {
         self.0 < Reg::NONE.0
     }
 
     /// Whether this is a physical vector register.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub const fn is_vector(self) -> bool {
         self.0 / 16 == 1
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn as_virtual(self) -> Option<Virtual> {
         self.0.checked_sub(FIRST_VIRTUAL).map(Virtual::at)
     }
@@ -91,14 +91,14 @@ impl Reg {
     }
 
     /// The set of this physical register alone.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub const fn bit(self) -> RegSet {
         RegSet(1 << self.index())
     }
 }
 
 impl From<Virtual> for Reg {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn from(register: Virtual) -> Reg {
         Reg(register.number() + FIRST_VIRTUAL)
     }
@@ -125,12 +125,12 @@ impl RegSet {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn has(self, register: Reg) -> bool {
         self.intersects(register.bit())
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn first(self) -> Option<Reg> {
         (self.0 != 0).then(|| Reg(self.0.trailing_zeros()))
     }
@@ -139,7 +139,7 @@ impl RegSet {
         self.0.checked_ilog2().map(Reg)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn iter(mut self) -> impl Iterator<Item = Reg> + Clone {
         core::iter::from_fn(move || {
             let first = self.first()?;
@@ -166,12 +166,12 @@ pub enum Class {
 }
 
 impl Class {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn registers(self) -> RegSet {
         if self == Class::Int { RegSet::GENERAL } else { RegSet::VECTOR }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn size(self) -> Size {
         match self {
             Class::Int | Class::Float => Size::B8,
@@ -207,12 +207,12 @@ impl Size {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn bytes(self) -> u32 {
         self as u32
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn bits(self) -> u32 {
         self as u32 * 8
     }
@@ -223,7 +223,7 @@ impl Size {
     }
 
     /// The size that arithmetic is done in: narrow operations are longer and wait on the old register.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn widened(self) -> Size {
         self.max(Size::B4)
     }

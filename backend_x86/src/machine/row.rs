@@ -38,24 +38,24 @@ pub struct Mark(u32);
 impl Mark {
     pub const NONE: Mark = Mark(u32::MAX);
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub const fn at(index: u32) -> Mark {
         Mark(index)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn index(self) -> Option<usize> {
         (self.0 != Mark::NONE.0).then_some(self.0 as usize)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn or(self, other: Mark) -> Mark {
         if self.index().is_some() { self } else { other }
     }
 }
 
 impl PartialEq for Mark {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn eq(&self, _: &Mark) -> bool {
         true
     }
@@ -65,7 +65,7 @@ impl Eq for Mark {}
 
 macro_rules! setters {
     ($($field:ident: $ty:ty),*) => {$(
-        #[inline(always)]
+        #[cfg_attr(feature = "speed", inline(always))]
         pub fn $field(self, $field: impl Into<$ty>) -> Row {
             Row { $field: $field.into(), ..self }
         }
@@ -73,7 +73,7 @@ macro_rules! setters {
 }
 
 impl Row {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub const fn new(op: Op, size: Size) -> Row {
         let (none, empty) = (Reg::NONE, RegSet::NONE);
         Row {
@@ -92,22 +92,22 @@ impl Row {
     }
 
     /// A row whose size does not matter.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub const fn of(op: Op) -> Row {
         Row::new(op, Size::B4)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn copy(size: Size, dst: Reg, source: Reg) -> Row {
         Row::new(Op::Copy, size).dst(dst).a(source)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn label(block: Block) -> Row {
         Row::of(Op::Label).rm(block)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn jump(block: Block) -> Row {
         Row::of(Op::Jump).rm(block)
     }
@@ -133,24 +133,24 @@ impl Row {
     setters!(mark: Mark);
 
     /// The registers that it names as sources, [`Reg::NONE`] where it has none.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn sources(&self) -> [Reg; 4] {
         [self.a, self.b, self.rm.base, self.rm.index]
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn sources_mut(&mut self) -> [&mut Reg; 4] {
         [&mut self.a, &mut self.b, &mut self.rm.base, &mut self.rm.index]
     }
 
     /// Whether `dst` and `a` must be one register, in a function with or without AVX.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_tied(&self, avx: bool) -> bool {
         self.dst.is_some() && self.op.ties(avx)
     }
 
     /// The block of a label, a jump or an unwind edge.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn block(&self) -> Block {
         Block::at(self.rm.payload)
     }
@@ -227,7 +227,7 @@ impl Rm {
     /// The function's first byte, which is before the prologue and so before any block.
     pub const FUNCTION_START: Rm = Rm { offset: i32::MIN, ..Rm::anchored(RmKind::Block, 0) };
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     const fn anchored(kind: RmKind, payload: u32) -> Rm {
         Rm {
             base: Reg::NONE,
@@ -242,7 +242,7 @@ impl Rm {
     }
 
     /// The memory that `base` points to.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn at(base: Reg) -> Rm {
         Rm { base, ..Rm::ZERO }
     }
@@ -251,7 +251,7 @@ impl Rm {
         Rm::anchored(RmKind::Data, 0).plus(offset as i32)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn global(global: Global) -> Rm {
         Rm::anchored(RmKind::Global, global.number())
     }
@@ -265,43 +265,43 @@ impl Rm {
         Rm { segment: Segment::Fs, ..Rm::ZERO.plus(offset) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn plus(self, offset: i32) -> Rm {
         Rm { offset: self.offset.wrapping_add(offset), ..self }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn indexed(self, index: Reg, shift: u8) -> Rm {
         Rm { index, shift, ..self }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn via(self, via: Via) -> Rm {
         Rm { via, ..self }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_memory(&self) -> bool {
         self.kind >= RmKind::Plain
     }
 
     /// Whether an index can still be added.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn takes_index(&self) -> bool {
         self.kind < RmKind::Global && !self.index.is_some()
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn as_register(&self) -> Option<Reg> {
         (self.kind == RmKind::Register).then_some(self.base)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn as_slot(&self) -> Option<Slot> {
         (self.kind == RmKind::Slot).then(|| Slot::at(self.payload))
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn as_block(&self) -> Option<Block> {
         (self.kind == RmKind::Block).then(|| Block::at(self.payload))
     }
@@ -318,21 +318,21 @@ impl Rm {
 }
 
 impl From<Reg> for Rm {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn from(base: Reg) -> Rm {
         Rm { base, ..Rm::anchored(RmKind::Register, 0) }
     }
 }
 
 impl From<Slot> for Rm {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn from(slot: Slot) -> Rm {
         Rm::anchored(RmKind::Slot, slot.number())
     }
 }
 
 impl From<Block> for Rm {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn from(block: Block) -> Rm {
         Rm::anchored(RmKind::Block, block.number())
     }

@@ -7,7 +7,7 @@ use super::{Contents, Difference, Symbol};
 use alloc::string::String;
 use alloc::vec::Vec;
 use object::elf::{self, RelocationType, SectionFlags, SectionType, SymbolBind, SymbolType, SymbolVisibility};
-use pilaster_ir::{Align, Comdat, Global, HashMap, Result, Str, bail, ensure};
+use pilaster_ir::{Align, Arrange, Comdat, Global, HashMap, Result, Str, bail, ensure};
 
 /// The module-level assembly, or all inline assembly of one function.
 #[derive(Clone, Default, Debug)]
@@ -113,7 +113,7 @@ pub(super) struct Assemblies<'a> {
 impl<'a> Assemblies<'a> {
     pub fn place(&mut self, layout: &mut Layout<'a, '_>, assembly: &'a Assembly, function: Option<Placed<'a>>) {
         let mut order: Vec<_> = assembly.sections.iter().enumerate().collect();
-        order.sort_by_key(|(_, section)| section.subsection);
+        order.arrange_stably_by_key(|(_, section)| section.subsection);
         let mut starts = Vec::new();
         for (index, AssembledSection { header, contents, size, .. }) in order {
             let group = match header.group {
@@ -127,7 +127,7 @@ impl<'a> Assemblies<'a> {
             let shape = Shape { entry_size: header.entry_size, group, ..shape };
             starts.push((index, layout.object.append(shape, contents.align, &contents.bytes, *size)));
         }
-        starts.sort_by_key(|start| start.0);
+        starts.arrange_stably_by_key(|start| start.0);
         self.units.push(Unit { assembly, function, starts: starts.into_iter().map(|start| start.1).collect() });
     }
 

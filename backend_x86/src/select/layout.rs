@@ -7,7 +7,7 @@ use super::profile::Heat;
 use super::{Select, start_of};
 use crate::machine::{Condition, Form, Goal, Op, Row};
 use alloc::vec::Vec;
-use pilaster_ir::{Align, Block, Column, Opcode};
+use pilaster_ir::{Align, Arrange, Block, Column, Opcode};
 
 /// A block that does not fall through on its only edge costs a whole jump, not just a taken one.
 const JUMP_COST: f32 = 1.9;
@@ -114,7 +114,7 @@ impl Select<'_> {
                 }
             }
         }
-        edges.sort_by(|first, second| second.0.total_cmp(&first.0));
+        edges.arrange_stably_by(|first, second| second.0.total_cmp(&first.0));
         edges.drain(..).for_each(|(_, from, to)| layout.link(from, to));
         layout.edges = edges;
     }

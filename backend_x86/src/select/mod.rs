@@ -177,7 +177,7 @@ fn start_of(block: ir::Block) -> Block {
 }
 
 /// The register that the row which defines `value` writes.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn own_register(value: Value) -> Reg {
     Virtual::at(value.number()).into()
 }
@@ -214,7 +214,7 @@ impl Select<'_> {
     }
 
     /// Puts what `write` emits for `inst` in front of all that has been emitted so far.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn backwards(&mut self, inst: Inst, write: impl FnOnce(&mut Self)) {
         self.inst = inst;
         self.flags_live = false;
@@ -243,7 +243,7 @@ impl Select<'_> {
     }
 
     /// Selects a row that is neither a phi nor a terminator.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn select(&mut self, inst: Inst) {
         use Opcode::*;
         let opcode = self.function.opcode(inst);
@@ -318,17 +318,17 @@ impl Select<'_> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn emit(&mut self, row: Row) {
         self.tables.rows.push(row.mark(Mark::at(self.inst.number())));
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn optimizing(&self) -> bool {
         self.policy.goal != Goal::CompileTime
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn has(&self, features: Features) -> bool {
         self.policy.features.contains(features)
     }

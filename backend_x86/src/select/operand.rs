@@ -8,7 +8,7 @@ use pilaster_ir::{Access, Inst, Opcode, Type, Value};
 
 impl Select<'_> {
     /// The register that holds `value`. Nothing may write it.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn reg(&mut self, value: Value) -> Reg {
         let reg = self.tables.survey.homes[value].reg;
         let Some(number) = reg.as_virtual() else { return self.constant_register(value) };
@@ -30,7 +30,7 @@ impl Select<'_> {
     }
 
     /// Whether any row asked for this home register.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn is_needed(&self, reg: Reg) -> bool {
         reg.as_virtual().is_some_and(|number| self.tables.survey.needed[number])
     }
@@ -71,7 +71,7 @@ impl Select<'_> {
             .then_some(load)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn defined_by(&self, value: Value, opcode: Opcode) -> Option<Inst> {
         self.function.defining_inst(value).filter(|&inst| self.function.opcode(inst) == opcode)
     }
@@ -90,12 +90,12 @@ impl Select<'_> {
         Some(self.operands(self.absorbable(value)?))
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn operands<const N: usize>(&self, inst: Inst) -> [Value; N] {
         core::array::from_fn(|index| self.function.operand(inst, index))
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn uses(&self, value: Value) -> u32 {
         self.tables.survey.homes[value].uses
     }
@@ -106,17 +106,17 @@ impl Select<'_> {
         self.number(value)?.try_into().ok()
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn class(&self, value: Value) -> Class {
         self.out.classes[own_register(value).as_virtual().expect("it is virtual")]
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn size(&self, value: Value) -> Size {
         self.size_of(self.function.ty(value))
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn size_of(&self, ty: Type) -> Size {
         match ty {
             Type::PTR | Type::I64 => Size::B8,

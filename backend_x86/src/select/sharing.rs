@@ -7,7 +7,7 @@ use super::Select;
 use crate::machine::Slot;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
-use pilaster_ir::{Block, Column, Intrinsic, Opcode, Value};
+use pilaster_ir::{Arrange, Block, Column, Intrinsic, Opcode, Value};
 
 /// A set of the objects of one batch.
 type Objects = u64;
@@ -80,7 +80,7 @@ impl Select<'_> {
                 objects.extend(slot.map(|slot| (Reverse(self.out.slots[slot].size), object, slot)));
             }
         }
-        objects.sort_unstable();
+        objects.arrange();
         objects.dedup();
         objects.len() > 1
     }

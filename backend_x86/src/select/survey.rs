@@ -4,7 +4,9 @@ use super::{Select, own_register, start_of};
 use crate::machine::*;
 use alloc::vec::Vec;
 use core::ops::Range;
-use pilaster_ir::{self as ir, Access, Column, Effects, Flags, Inst, Intrinsic, Module, Opcode, Type, TypeKind, Value};
+use pilaster_ir::{
+    self as ir, Access, Arrange, Column, Effects, Flags, Inst, Intrinsic, Module, Opcode, Type, TypeKind, Value,
+};
 
 /// Where a value is found. One with neither a register nor a slot is a constant.
 #[derive(Clone, Copy)]
@@ -109,7 +111,7 @@ impl Select<'_> {
             self.survey_in_order();
         }
         let survey = &mut self.tables.survey;
-        survey.moves.sort_unstable();
+        survey.moves.arrange();
         survey.moves.dedup();
         survey.needed.reset(self.out.classes.len(), false);
         self.note_labels();
@@ -163,7 +165,7 @@ impl Select<'_> {
         in_order
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn ends_epoch(&self, inst: Inst, opcode: Opcode) -> bool {
         match opcode {
             Opcode::Load => !self.is_plain_access(inst),
@@ -173,12 +175,12 @@ impl Select<'_> {
     }
 
     /// Whether a load or store is neither volatile nor atomic.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn is_plain_access(&self, inst: Inst) -> bool {
         !self.function.flags(inst).contains(Flags::VOLATILE) && !self.function.detail::<Access>(inst).is_atomic()
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn find_home(&mut self, inst: Inst, opcode: Opcode, dest: Value) -> Reg {
         use Opcode::*;
         let function = self.function;

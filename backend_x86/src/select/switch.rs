@@ -4,7 +4,7 @@ use super::Select;
 use crate::machine::*;
 use alloc::vec::Vec;
 use core::ops::Range;
-use pilaster_ir::{self as ir, Align, Column, Inst, Opcode, Type, View, zero_extend};
+use pilaster_ir::{self as ir, Align, Arrange, Column, Inst, Opcode, Type, View, zero_extend};
 use smallvec::SmallVec;
 
 /// Fewer ranges than this are quicker to compare with than to look up.
@@ -79,7 +79,7 @@ impl Select<'_> {
             tables.cases.push(Case { low: number, high: number, target: edge(self, target) });
         }
         self.function.targets(inst).iter().for_each(|&target| *tables.edges.grown_to(target, None) = None);
-        tables.cases.sort_unstable_by_key(|case| case.low);
+        tables.cases.arrange_by_key(|case| case.low);
         tables.cases.dedup_by(|next, case| {
             let continues = case.target == next.target && case.high + 1 == next.low;
             case.high = if continues { next.high } else { case.high };

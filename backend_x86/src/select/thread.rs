@@ -43,7 +43,7 @@ impl Select<'_> {
         variables.into_iter().for_each(|(variable, dst)| self.thread_address(dst, variable));
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn owes_thread_variables(&self) -> bool {
         !self.tables.constants.thread_variables.is_empty()
     }

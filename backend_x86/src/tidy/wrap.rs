@@ -9,6 +9,7 @@ use crate::flow::{EdgeKind, Flow, Node, ends, flags, is_marker};
 use crate::machine::{Block, BlockData, MachineFunction, Op, Reg, RegSet, RmKind, Row, Size};
 use alloc::vec::Vec;
 use core::mem;
+use pilaster_ir::Arrange;
 
 /// How many nodes are searched, in successive attempts.
 const REGION_LIMITS: [usize; 4] = [40, 12, 6, 3];
@@ -107,7 +108,7 @@ impl Wrapper {
             returns(node) || subject.targets(node).any(|target| marked.contains(&target))
         });
         mem::swap(&mut self.region, &mut self.marked);
-        self.region.sort_unstable();
+        self.region.arrange();
 
         self.doors.clear();
         let mut framed = 0.0;
@@ -117,7 +118,7 @@ impl Wrapper {
                 self.doors.push(edge.to);
             }
         }
-        self.doors.sort_unstable();
+        self.doors.arrange();
         self.doors.dedup();
         // A prologue changes the flags, and may use r11 to probe the stack.
         let is_open = |&door: &Node| {

@@ -93,7 +93,7 @@ pub struct Function {
 }
 
 /// How many targets a row has, for the opcodes whose operand count tells.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn implied_target_count(opcode: Opcode, operands: usize) -> Option<usize> {
     match opcode {
         Opcode::Ret | Opcode::Resume | Opcode::Unreachable => Some(0),
@@ -105,7 +105,7 @@ fn implied_target_count(opcode: Opcode, operands: usize) -> Option<usize> {
 }
 
 /// Most lists are so short that a call of `memcpy` would cost more than the copy.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) {
     match *items {
         [] => {}
@@ -159,52 +159,52 @@ impl Function {
         &self.flags
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn opcode(&self, inst: Inst) -> Opcode {
         self.opcode[inst]
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn dest(&self, inst: Inst) -> Option<Value> {
         self.dest[inst]
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn flags(&self, inst: Inst) -> Flags {
         self.flags[inst]
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn block_of(&self, inst: Inst) -> Block {
         self.block[inst]
     }
 
     /// The result's type, or `void`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn result_type(&self, inst: Inst) -> Type {
         self.dest[inst].map_or(Type::VOID, |value| self.ty(value))
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn operand_range(&self, inst: Inst) -> core::ops::Range<usize> {
         let end = self.ends.get(inst).or_else(|| self.sources.get(Inst::new(inst.index() + 1)));
         self.sources[inst] as usize..end.map_or(self.operands.len(), |&end| end as usize)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn operands(&self, inst: Inst) -> &[Value] {
         &self.operands[self.operand_range(inst)]
     }
 
     /// One operand, which the row must have.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn operand(&self, inst: Inst, index: usize) -> Value {
         debug_assert!(index < self.operands(inst).len());
         self.operands[self.sources[inst] as usize + index]
     }
 
     /// The row's detail, as the type that its opcode keeps there.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn detail<T: From<Detail>>(&self, inst: Inst) -> T {
         let (opcode, detail) = (self.opcode[inst], self.detail[inst]);
         T::from(match opcode.has_targets() {
@@ -214,13 +214,13 @@ impl Function {
         })
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn operation(&self, inst: Inst) -> Operation {
         let ty = self.result_type(inst);
         Operation { opcode: self.opcode[inst], flags: self.flags[inst], detail: self.detail(inst), ty }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn target_range(&self, inst: Inst) -> core::ops::Range<usize> {
         let (opcode, start) = (self.opcode[inst], self.detail[inst].0 as usize);
         if !opcode.has_targets() {
@@ -231,7 +231,7 @@ impl Function {
     }
 
     /// A terminator's successors, or a phi's predecessors.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn targets(&self, inst: Inst) -> &[Block] {
         &self.targets[self.target_range(inst)]
     }
@@ -406,7 +406,7 @@ impl Function {
     }
 
     /// Appends a row to `block`, which must be new or the last block. `dest` becomes defined by the row.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn push_row(
         &mut self,
         block: Block,
@@ -423,7 +423,7 @@ impl Function {
     }
 
     /// Appends a row without adding it to its block's range.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn push_detached_row(
         &mut self,
         block: Block,
@@ -439,13 +439,13 @@ impl Function {
         self.block.push(block)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(crate) fn define_by_next_row(&mut self, value: Value) {
         self.values.define(value, Def::Inst(self.opcode.next_key()));
     }
 
     /// Appends a row whose block [`Function::close_block`] will name. It already defines `dest`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(crate) fn push_open_row(
         &mut self,
         operation: Operation,
@@ -466,13 +466,13 @@ impl Function {
 
     /// Makes the rows that have no block yet those of `block`.
     #[cfg(feature = "bitcode")]
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(crate) fn close_block(&mut self, block: Block) {
         self.rows[block] = Run::new(self.block.len(), self.opcode.len());
         self.block.resize(self.opcode.len(), block);
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn push_targets(&mut self, opcode: Opcode, detail: Detail, operands: usize, targets: &[Block]) -> Detail {
         match implied_target_count(opcode, operands) {
             Some(count) => assert!(count == targets.len(), "wrong number of targets"),

@@ -72,7 +72,7 @@ const CONSTANT: u32 = 6;
 /// The payload counts through zero, undef, poison and then the intrinsics.
 const OTHER: u32 = 7;
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn tag(packed: u32) -> u32 {
     packed & ((1 << TAG_BITS) - 1)
 }
@@ -102,7 +102,7 @@ struct ConstantIndex {
 struct ConstantKey(Type, i64, bool);
 
 impl ConstantKey {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn hash(self) -> u64 {
         let product = u128::from(self.1 as u64 ^ u64::from(self.0.to_bits()) << 40) * 0x9e37_79b9_7f4a_7c15;
         product as u64 ^ (product >> 64) as u64
@@ -110,17 +110,17 @@ impl ConstantKey {
 }
 
 impl Values {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn large_int(&self, packed: u32) -> i64 {
         self.large_ints.as_ref().expect("one has been packed").0[(packed >> TAG_BITS) as usize]
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn key(&self, value: Value) -> ConstantKey {
         self.key_of(self.ty[value], self.def[value])
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn key_of(&self, ty: Type, packed: u32) -> ConstantKey {
         match tag(packed) {
             LARGE_INT => ConstantKey(ty, self.large_int(packed), true),
@@ -168,12 +168,12 @@ impl Values {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn define(&mut self, value: Value, def: Def) {
         self.def[value] = self.pack(def);
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn pack(&mut self, def: Def) -> u32 {
         let (tag, payload) = match def {
             Def::Inst(inst) => (INST, inst.number()),
@@ -219,12 +219,12 @@ impl Function {
         &self.values.arguments
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn ty(&self, value: Value) -> Type {
         self.values.ty[value]
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn def(&self, value: Value) -> Def {
         let packed = self.values.def[value];
         let payload = packed >> TAG_BITS;
@@ -246,14 +246,14 @@ impl Function {
     }
 
     /// The row that defines `value`, if one does.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn defining_inst(&self, value: Value) -> Option<Inst> {
         let packed = self.values.def[value];
         (tag(packed) == INST).then(|| Inst::at(packed >> TAG_BITS))
     }
 
     /// The signed value of an integer constant, if it fits.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn as_int(&self, value: Value) -> Option<i64> {
         let packed = self.values.def[value];
         match tag(packed) {
@@ -263,19 +263,19 @@ impl Function {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn as_intrinsic(&self, value: Value) -> Option<Intrinsic> {
         let packed = self.values.def[value];
         Intrinsic::ALL.get(((packed >> TAG_BITS) as usize).wrapping_sub(3)).copied().filter(|_| tag(packed) == OTHER)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_constant(&self, value: Value) -> bool {
         tag(self.values.def[value]) >= SMALL_INT
     }
 
     /// Whether `value` is a constant other than a small integer or a global's address.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_compound_constant(&self, value: Value) -> bool {
         tag(self.values.def[value]) >= CONSTANT
     }
@@ -286,13 +286,13 @@ impl Function {
     }
 
     /// A value that a row will define later.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn add_value(&mut self, ty: Type) -> Value {
         self.add_distinct(ty, Def::Unset)
     }
 
     /// Appends a value without looking for an equal one. For a constant, the caller knows that it is new.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn add_distinct(&mut self, ty: Type, def: Def) -> Value {
         let packed = self.values.pack(def);
         self.values.def.push(packed);

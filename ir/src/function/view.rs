@@ -186,7 +186,7 @@ impl GepWalk {
 }
 
 impl Function {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn view(&self, inst: Inst) -> View<'_> {
         use Opcode::*;
         let (opcode, at) = (self.opcode(inst), |index| self.operand(inst, index));
@@ -236,7 +236,7 @@ impl Function {
     }
 
     /// The view of a row that is a `call`, `invoke` or `callbr`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn call(&self, inst: Inst) -> Call<'_> {
         debug_assert!(self.opcode(inst).is_call());
         let (&callee, operands) = self.operands(inst).split_last().expect("a call has a callee");
@@ -256,7 +256,7 @@ impl Function {
     }
 
     /// The intrinsic that the row calls, if it calls one.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn intrinsic(&self, inst: Inst) -> Option<Intrinsic> {
         self.as_intrinsic(self.opcode(inst).is_call().then(|| self.operands[self.operand_range(inst).end - 1])?)
     }

@@ -41,7 +41,7 @@ impl Checked {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn check_set(&mut self, module: &Module, set: AttributeSet, ty: Type) -> Result<()> {
         match (self.0.get(set), ty) {
             (Some(Some(Demand::Nothing)), _) | (Some(Some(Demand::Pointer | Demand::Pointers)), Type::PTR) => Ok(()),

@@ -44,7 +44,7 @@ struct Body<'a> {
 /// Either all is well, or this is why not.
 type Rule = core::result::Result<(), &'static str>;
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn require(holds: bool, cause: &'static str) -> Rule {
     if holds { Ok(()) } else { Err(cause) }
 }

@@ -15,7 +15,7 @@ pub(super) trait Operands {
 impl Operands for Function {
     type Operand = Value;
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn type_of(&self, value: Value) -> Type {
         self.ty(value)
     }
@@ -51,7 +51,7 @@ impl Operands for Module {
 }
 
 /// Whether an instruction can yield this type.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub(super) fn is_value(types: &Types, ty: Type) -> bool {
     ty.is_int() || ty == Type::PTR || (types.is_first_class(ty) && ty != Type::LABEL && ty != Type::METADATA)
 }
@@ -71,7 +71,7 @@ pub(super) fn lanes(types: &Types, ty: Type) -> Option<(u32, bool)> {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub(super) fn check<O: Operands>(
     module: &Module,
     source: &O,
@@ -160,7 +160,7 @@ pub(super) fn check<O: Operands>(
 }
 
 /// A load or store, for which `forbidden` and `acq_rel` make no sense.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn access(types: &Types, ty: Type, access: Access, forbidden: Ordering) -> Rule {
     require(types.is_sized(ty), "the accessed type must be sized")?;
     if access.is_atomic() {

@@ -17,13 +17,13 @@ pub(super) struct Plain<'a> {
     pub entry_end: Inst,
 }
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn is_scalar(ty: Type) -> bool {
     ty == Type::PTR || ty.is_int() || ty.is_float()
 }
 
 impl Plain<'_> {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn holds(self) -> bool {
         use Opcode::*;
         let Self { module, function, inst, .. } = self;
@@ -61,7 +61,7 @@ impl Plain<'_> {
     }
 
     /// The type of an operand that is surely available here; `void` for any other.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn ty(self, value: Value) -> Type {
         let ty = self.function.ty(value);
         let is_settled = match self.function.defining_inst(value) {
@@ -73,7 +73,7 @@ impl Plain<'_> {
     }
 
     /// Whether `element` is sized, and `indices` is nothing or one step into it.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn steps_into(self, element: Type, indices: &[Value]) -> bool {
         let types = &self.module.types;
         types.is_sized(element)
@@ -91,7 +91,7 @@ impl Plain<'_> {
             }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn leaves_block(self) -> bool {
         let is_valid = |target: Block| self.function.rows(target).indices().start > 0;
         self.inst == self.last

@@ -139,7 +139,7 @@ impl Verifier {
                 _ => return Err("each case must be an integer constant"),
             });
         }
-        self.switch_cases.sort_unstable();
+        self.switch_cases.arrange();
         require(self.switch_cases.windows(2).all(|pair| pair[0] != pair[1]), "it has a duplicate case")
     }
 }

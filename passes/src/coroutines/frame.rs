@@ -43,7 +43,7 @@ pub fn build(editor: &mut Editor<'_, '_>, shape: &Shape, storage: &Storage, part
     }
     let mut moved = storage.moved.clone();
     let align = |variable| fixed_allocation(layout.editor, variable).map(|found| found.0.align);
-    moved.sort_by_key(|&variable| (Some(variable) != shape.promise, core::cmp::Reverse(align(variable))));
+    moved.arrange_stably_by_key(|&variable| (Some(variable) != shape.promise, core::cmp::Reverse(align(variable))));
     for variable in moved {
         layout.move_variable(variable)?;
     }

@@ -141,7 +141,7 @@ impl Splice<'_, '_> {
                 *source = self.tables.caller_blocks[*source].last_piece;
             }
         }
-        self.tables.unwinds.sort_by_key(|unwind| (unwind.pad, unwind.site));
+        self.tables.unwinds.arrange_stably_by_key(|unwind| (unwind.pad, unwind.site));
         for block in caller.blocks() {
             if let Some(handler) = self.tables.caller_blocks[block].handler {
                 self.write_pad(block, handler);

@@ -110,7 +110,7 @@ impl CallGraph {
                     let [own, lowest] = places[global];
                     if own == lowest {
                         let (members, number) = (&mut open[own as usize..], self.order.len() as u32);
-                        members.sort_unstable_by_key(|&member| (nodes[member].rows, member));
+                        members.arrange_by_key(|&member| (nodes[member].rows, member));
                         members.iter().for_each(|&member| components[member] = number);
                         self.order.extend(open.drain(own as usize..));
                     }

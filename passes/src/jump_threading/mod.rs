@@ -158,7 +158,7 @@ impl Scratch {
                     self.unfolded.extend(explorer.deciding_select(source, entry, join).map(|select| (select, join)));
                 }
             }
-            self.threads[first..].sort_by_key(|thread| &self.routes[thread.route.clone()]);
+            self.threads[first..].arrange_stably_by_key(|thread| &self.routes[thread.route.clone()]);
         }
     }
 
@@ -196,7 +196,7 @@ impl Scratch {
     /// Gives each use of a copied value the definition that reaches it.
     fn join_copies(&mut self, editor: &mut Editor<'_, '_>, ssa: &mut Ssa, graph: Graph<'_>) {
         ssa.prepare(graph.cfg);
-        self.copies.sort_by_key(|copied| copied.original);
+        self.copies.arrange_stably_by_key(|copied| copied.original);
         for group in self.copies.chunk_by(|first, second| first.original == second.original) {
             let Copied { original, home, .. } = group[0];
             let place = |editor: &Editor<'_, '_>, Use { inst, index }| match editor.opcode(inst) {

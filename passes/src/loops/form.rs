@@ -110,7 +110,7 @@ impl Nest<'_, '_> {
     fn sort_edges(&mut self, target: Block, mut edges: SmallVec<[(Option<Loop>, bool, Block); 8]>, is_header: bool) {
         let mut sides = [SmallVec::<[Block; 8]>::new(), SmallVec::new()];
         let is_few = edges.len() <= MAX_SORTED_SOURCES;
-        edges.sort_unstable();
+        edges.arrange();
         for group in edges.chunk_by(|first, second| (first.0, first.1) == (second.0, second.1)) {
             let (sources, side) = (SmallVec::<[Block; 8]>::from_iter(group.iter().map(|edge| edge.2)), group[0].1);
             match group[0].0 {
@@ -129,7 +129,7 @@ impl Nest<'_, '_> {
 
     /// Leads the edges from `sources` to `target` through one new block.
     fn funnel(&mut self, target: Block, mut sources: SmallVec<[Block; 8]>, is_latch: bool) -> Block {
-        sources.sort_unstable();
+        sources.arrange();
         sources.dedup();
         let last = sources[sources.len() - 1];
         let middle = self.editor.add_block_after(last);
@@ -156,7 +156,7 @@ impl Nest<'_, '_> {
 
     pub(super) fn find_shapes(&self) -> Vec<Shape> {
         let mut labelled = Vec::from_iter(self.labels().iter().map(|label| label.1));
-        labelled.sort_unstable();
+        labelled.arrange();
         let is_low = self.low_loops();
         self.loops.all().rev().filter(|&id| is_low[id]).filter_map(|id| self.find_shape(id, &labelled)).collect()
     }
@@ -168,7 +168,7 @@ impl Nest<'_, '_> {
         let preheader = entries.next().filter(|&entry| self.opcode(self.terminator(entry)) == Opcode::Br)?;
         let latch = loops.latches(self.cfg, id).next().filter(|_| sources.len() == 2);
         let mut blocks = SmallVec::from_slice(loops.blocks(id));
-        blocks.sort_unstable_by_key(|&block| self.cfg.position(block));
+        blocks.arrange_by_key(|&block| self.cfg.position(block));
         let mut shape = Shape {
             id,
             header,

@@ -35,7 +35,7 @@ fn speculate(editor: &mut Editor<'_, '_>, phi: Inst) -> Option<()> {
         editor.dest(phi).filter(|&value| (1..=MAX_COPIES.1).contains(&editor.use_count(value)))?,
     );
     let mut users = SmallVec::<[Inst; 4]>::from_iter(editor.uses(value).map(|user| user.inst));
-    users.sort_unstable();
+    users.arrange();
     users.dedup();
     let local =
         |editor: &Editor<'_, '_>, value| editor.defining_inst(value).filter(|&inst| editor.block_of(inst) == block);

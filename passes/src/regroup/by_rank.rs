@@ -33,7 +33,7 @@ pub fn run(context: &mut Context<'_>, scratch: &mut Scratch, function: &mut Func
         };
         let (leaves, flags) = leaves_of(&editor, root, opcode, &mut is_inner);
         let mut sorted = leaves.clone();
-        sorted.sort_by_key(|&(leaf, _)| (editor.is_constant(leaf), ranks.get(leaf).copied(), leaf));
+        sorted.arrange_stably_by_key(|&(leaf, _)| (editor.is_constant(leaf), ranks.get(leaf).copied(), leaf));
         let sorted = combine(opcode, &sorted);
         if leaves.len() > 2 && sorted != leaves {
             let (old, ty) = (editor.dest(root).expect("arithmetic has a result"), editor.result_type(root));

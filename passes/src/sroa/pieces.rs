@@ -105,7 +105,7 @@ impl Pieces {
         let (touches, pieces) = (&touches[slot], &mut drafts[slot]);
         cuts.clear();
         cuts.extend(touches.iter().flat_map(|touch| [touch.start, touch.end]));
-        cuts.sort_unstable();
+        cuts.arrange();
         cuts.dedup();
         if cuts.len() > MAX_PIECES {
             return None;

@@ -45,7 +45,7 @@ impl Tables {
                 self.declarations.push((pointer.slot, *inst, record.clone()));
             }
         }
-        self.declarations.sort_by_key(|declaration| declaration.0);
+        self.declarations.arrange_stably_by_key(|declaration| declaration.0);
     }
 }
 

@@ -175,7 +175,7 @@ fn isolate_invokes(module: &Module, function: &mut Function, storage: &mut EditS
         blocks.push(own);
         editor.br(pad);
     }
-    landings.sort_unstable();
+    landings.arrange();
     landings.dedup();
     let mut is_mergeable = true;
     for landing in landings {

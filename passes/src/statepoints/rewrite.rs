@@ -121,7 +121,7 @@ pub fn run(
             }
         }
     }
-    relocations.sort_by_key(|relocation| relocation.0);
+    relocations.arrange_stably_by_key(|relocation| relocation.0);
     relocations.chunk_by(|first, second| first.0 == second.0).for_each(|relocations| reroute(editor, relocations));
     Ok(())
 }

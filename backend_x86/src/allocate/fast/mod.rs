@@ -80,7 +80,7 @@ struct Forward<'a> {
 }
 
 impl Forward<'_> {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn row(&mut self, input: &Row, note: Note) {
         let mut row = *input;
         let mut last_uses = note.last_uses;
@@ -217,13 +217,13 @@ impl Forward<'_> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn register_of(&self, value: Virtual) -> Option<Reg> {
         let register = self.values[value].register;
         (register != Value::NOWHERE).then(|| Reg::physical(register.into()))
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn hold(&mut self, value: Virtual, register: Reg) {
         self.values[value].register = register.index() as u8;
         self.holders[register.index()] = value;
@@ -231,7 +231,7 @@ impl Forward<'_> {
     }
 
     /// Takes a value out of its register, if it is in one. Returns whether it has a slot.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn release(&mut self, value: Virtual) -> bool {
         let value = &mut self.values[value];
         let register = RegSet((1u64 << value.register) as u32);
@@ -242,7 +242,7 @@ impl Forward<'_> {
     }
 
     /// Records that the last row left `value` in `register`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn define(&mut self, value: Virtual, register: Reg, note: Note) {
         let shared = self.values[value].is_shared();
         if shared {
@@ -255,7 +255,7 @@ impl Forward<'_> {
     }
 
     /// An empty register that is not `unusable`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn take(&mut self, class: Class, unusable: RegSet, hint: Hint) -> Reg {
         let usable = class.registers().without(unusable | self.reserved);
         let free = usable.without(self.held);

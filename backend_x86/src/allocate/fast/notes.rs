@@ -13,7 +13,7 @@ impl Hint {
     /// The value is still needed after a call.
     pub const CROSSES_CALL: Hint = Hint(33);
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn registers(self) -> RegSet {
         RegSet((1u64 << self.0) as u32)
     }
@@ -51,7 +51,7 @@ impl Value {
         Value { awaited_in: 0, later_calls: 0, slot: None, hint: Hint::NONE, escapes: false, register: Value::NOWHERE };
 
     /// Whether some region reads it without having written it.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_shared(&self) -> bool {
         self.escapes || self.awaited_in != 0
     }

@@ -12,7 +12,7 @@ use crate::machine::{MachineFunction, Op, Reg, Row, Size, Virtual};
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::mem;
-use pilaster_ir::{Column, Entity};
+use pilaster_ir::{Arrange, Column, Entity};
 
 /// The intervals and writes that all attempts together may look at: so many, and so many more for each row.
 const BUDGET: (usize, usize) = (1 << 20, 32);
@@ -64,7 +64,7 @@ impl Webs {
                 candidates.push((Reverse(flow.frequency_of_row(index).to_bits()), tied, index));
             }
         }
-        candidates.sort_unstable();
+        candidates.arrange();
         for &(_, tied, index) in &candidates {
             let rows = &function.rows[index as usize..];
             let row = &rows[0];

@@ -13,7 +13,7 @@ use super::{Facts, Interval};
 use crate::machine::{MachineFunction, Op, Reg, RegSet, Row, Virtual};
 use alloc::vec::Vec;
 use core::cmp::Reverse;
-use pilaster_ir::{Result, ensure};
+use pilaster_ir::{Arrange, Result, ensure};
 
 /// What it is worth that `lea` has its base for its result, and so can be the shorter `add`, against 1 for a copy.
 const LEA_HINT: f32 = 0.05;
@@ -103,7 +103,7 @@ impl Colors {
                 }
             }
         }
-        self.stays.sort_unstable_by_key(|stay| (stay.value, stay.interval.start));
+        self.stays.arrange_by_key(|stay| (stay.value, stay.interval.start));
         Ok(())
     }
 
@@ -134,7 +134,7 @@ impl Colors {
             let heat = intervals.iter().map(heat).sum::<f64>() as f32;
             self.order.push((u8::from(!crosses_call), !heat.to_bits(), index));
         }
-        self.order.sort_unstable();
+        self.order.arrange();
     }
 
     /// Fails if no register is free throughout.
@@ -213,7 +213,7 @@ impl Colors {
             }
         });
         self.spans.link(facts);
-        self.spans.links.sort_unstable_by_key(|link| (Reverse(link.cost.to_bits()), link.to, link.from));
+        self.spans.links.arrange_by_key(|link| (Reverse(link.cost.to_bits()), link.to, link.from));
         self.sets.reset(self.free.len());
         for link in &self.spans.links {
             let common = self.free[self.sets.find(link.from)] & self.free[self.sets.find(link.to)];

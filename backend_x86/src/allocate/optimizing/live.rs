@@ -9,7 +9,7 @@ use crate::flow::{Flow, Node};
 use crate::machine::{MachineFunction, Reg, Row, Virtual};
 use alloc::vec::Vec;
 use pilaster_ir::analysis::Groups;
-use pilaster_ir::{Column, Entity, bit_set};
+use pilaster_ir::{Arrange, Column, Entity, bit_set};
 
 /// The edges that all values together may be followed along: so many, and so many more for each row.
 const EDGE_BUDGET: (usize, usize) = (1 << 20, 8);
@@ -167,7 +167,7 @@ impl Liveness {
             return;
         }
         let mut lengths: Vec<_> = self.values.iter().map(|&value| (length(self.intervals(value)), value)).collect();
-        lengths.sort_unstable();
+        lengths.arrange();
         while total > limit
             && let Some((length, value)) = lengths.pop()
         {
@@ -258,7 +258,7 @@ impl Walk {
             self.listed.clear();
             self.listed.extend(flow.nodes.keys().filter(|&node| self.marks[node].listed == mark));
         } else {
-            self.listed.sort_unstable_by_key(|node| node.index());
+            self.listed.arrange_by_key(|node| node.index());
         }
         let first = intervals.len();
         for &node in &self.listed {

@@ -5,6 +5,7 @@ use super::spans::Span;
 use super::{Interval, append};
 use crate::machine::Virtual;
 use alloc::vec::Vec;
+use pilaster_ir::Arrange;
 
 #[derive(Clone, Copy)]
 pub struct Piece {
@@ -46,7 +47,7 @@ impl Pieces {
         self.order.clear();
         let kept = spans.iter().enumerate().filter(|(_, span)| span.start < span.end);
         self.order.extend(kept.map(|(index, _)| (sets.find(index) as u32, index as u32)));
-        self.order.sort_unstable();
+        self.order.arrange();
         for set in self.order.chunk_by(|one, other| one.0 == other.0) {
             let first = self.intervals.len();
             set.iter().for_each(|member| append(&mut self.intervals, first, spans[member.1 as usize].interval()));

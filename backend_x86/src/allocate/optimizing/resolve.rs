@@ -13,6 +13,7 @@ use crate::allocate::moves::{reload, rematerialize, size_read, spill};
 use crate::flow::{Edge, EdgeKind};
 use crate::machine::{MachineFunction, Op, Reg, Rm, Row, Size, Slot, Virtual};
 use alloc::vec::Vec;
+use pilaster_ir::Arrange;
 
 /// The places for moves between one row and the next, in order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,7 +97,7 @@ impl Resolver {
         for &value in facts.live.values.iter().filter(|&&value| !colors.whole[value]) {
             self.fold(value, function, facts);
         }
-        self.moves.sort_unstable_by_key(|found| (found.site, found.value, found.row.op == Op::Spill));
+        self.moves.arrange_by_key(|found| (found.site, found.value, found.row.op == Op::Spill));
     }
 
     /// Cuts a value's life where it changes place, where it is written and where nodes end.

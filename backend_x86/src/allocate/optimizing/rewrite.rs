@@ -13,7 +13,7 @@ use crate::machine::{Block, BlockData, MachineFunction, Op, RegSet, Row, Size, S
 use alloc::vec::Vec;
 use core::mem;
 use core::ops::Range;
-use pilaster_ir::Column;
+use pilaster_ir::{Arrange, Column};
 
 #[derive(Default)]
 pub struct Rewriter {
@@ -89,7 +89,7 @@ impl Rewriter {
             emit(function, &moves[range.clone()]);
             function.rows.push(Row::jump(behind(*target)));
         }
-        self.replacements.sort_unstable();
+        self.replacements.arrange();
         for (table, data) in function.tables.entries().filter(|(_, data)| data.data_offset.is_some()) {
             for block in &mut function.table_blocks[data.blocks.start as usize..data.blocks.end as usize] {
                 let found = self.replacements.binary_search_by_key(&(table, *block), |entry| (entry.0, entry.1));

@@ -16,7 +16,7 @@ use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::mem;
 use core::ops::Range;
-use pilaster_ir::{Column, Result, ensure};
+use pilaster_ir::{Arrange, Column, Result, ensure};
 
 /// What reading an operand from memory costs, and what making a value again costs, against 1 for a reload.
 const FOLD_COST: f32 = 0.6;
@@ -218,7 +218,7 @@ impl Seats {
                     false => pieces.add(contestant.value, facts.live.intervals(contestant.value), true),
                 }
             }
-            self.order.sort_unstable();
+            self.order.arrange();
             for index in 0..self.order.len() {
                 self.rearrange(self.order[index].1 as usize, function, facts, pieces);
             }
@@ -306,7 +306,7 @@ impl Seats {
     fn grant(&mut self) {
         self.order.clear();
         self.order.extend((0..).zip(&self.claims).map(|(index, claim)| (Reverse(claim.rank.to_bits()), index)));
-        self.order.sort_unstable();
+        self.order.arrange();
         for &(_, index) in &self.order {
             let claim = &mut self.claims[index as usize];
             claim.granted = self.crowd.has_room(claim.seats.clone());

@@ -26,7 +26,7 @@ impl Direct<'_, '_> {
     }
 
     /// Leaves `address` to the next row, which has all the uses of `dest`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn defer(&mut self, dest: Value, kind: Kind, address: Rm) {
         let bit = |register: Reg| register.bit().when(register.is_some());
         (self.deferred, self.deferred_registers) = (address, bit(address.base) | bit(address.index));

@@ -53,7 +53,7 @@ impl Direct<'_, '_> {
         if self.tables.places[value].size >= Size::B4 { self.rm(value) } else { self.reg(value).into() }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn finish(&mut self, dest: Value, row: Row) {
         self.emit(row);
         self.define(dest, row.dst);
@@ -151,7 +151,7 @@ impl Direct<'_, '_> {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn tied(row: Row, register: Reg) -> Row {
     row.dst(register).a(register)
 }

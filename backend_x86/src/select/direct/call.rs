@@ -168,7 +168,7 @@ impl Direct<'_, '_> {
     }
 
     /// Fills each register once no other filling still has to read it.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn fill_registers(&mut self, fillings: &mut [Filling]) {
         let mut rest = fillings;
         while !rest.is_empty() {

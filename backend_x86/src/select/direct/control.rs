@@ -89,7 +89,7 @@ impl Direct<'_, '_> {
     }
 
     /// Fills the inboxes of `to`. Flags stay as they are.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn edge_moves(&mut self, to: ir::Block) {
         if !self.tables.inboxes.is_empty() && self.function.phis(to).next().is_some() {
             self.fill_inboxes(to);

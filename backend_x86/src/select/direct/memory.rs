@@ -10,7 +10,7 @@ use pilaster_ir::{Access, Inst, Ordering, Value};
 const MAX_LOANS: usize = 16;
 
 impl Direct<'_, '_> {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn load(&mut self, inst: Inst, pointer: Value) -> Option<()> {
         let ((dest, to), from) = (self.usual_dest(inst)?, self.place(pointer));
         match from.kind {
@@ -39,7 +39,7 @@ impl Direct<'_, '_> {
         self.define(dest, register);
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn lend(&mut self, dest: Value, kind: Kind, home: u32, offset: i32) {
         self.set(dest, kind, home, offset);
         self.loans_end = self.loans_end.max(self.tables.places[dest].last_use);
@@ -47,7 +47,7 @@ impl Direct<'_, '_> {
     }
 
     /// Gives registers of their own to the values that stand for `variable` and outlast the current row.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn end_loans(&mut self, variable: Place) {
         if self.loans_end <= self.end { self.tables.loans.clear() } else { self.recall(variable) }
     }
@@ -71,7 +71,7 @@ impl Direct<'_, '_> {
         self.tables.loans = loans;
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn store(&mut self, inst: Inst, value: Value, pointer: Value) -> Option<()> {
         let to = self.place(pointer);
         if to.sort == Sort::Other || self.tables.places[value].sort == Sort::Other {

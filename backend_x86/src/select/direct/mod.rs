@@ -154,7 +154,7 @@ impl Direct<'_, '_> {
     }
 
     /// `None` leaves the row, for which nothing has been done yet, to the general selector.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn row(&mut self, inst: Inst, opcode: Opcode, operands: &[Value]) -> Option<()> {
         use Opcode::*;
         match (opcode, operands) {
@@ -181,24 +181,24 @@ impl Direct<'_, '_> {
     }
 
     /// Where the operands of row number `index` start.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn position(&self, index: usize) -> Position {
         self.function.operand_starts().get(index).copied().unwrap_or(self.function.operand_pool().len() as Position)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn dest(&self, inst: Inst) -> Value {
         self.function.dest(inst).expect("the row has a result")
     }
 
     /// The row's result and its place, if it is of a usual type.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn usual_dest(&self, inst: Inst) -> Option<(Value, Place)> {
         let dest = self.dest(inst);
         Some((dest, self.tables.places[dest])).filter(|(_, place)| place.sort != Sort::Other)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn emit(&mut self, row: Row) {
         self.select.emit(row);
     }

@@ -74,7 +74,7 @@ const INTEGERS: [(Sort, Size); 66] = {
 };
 
 impl Place {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn unset(ty: Type) -> Place {
         let bits = core::hint::select_unpredictable(ty == Type::PTR, 64, ty.int_bits().unwrap_or(0).min(65));
         let (sort, size) = match bits {
@@ -85,23 +85,23 @@ impl Place {
         Place { kind: Kind::Unset, sort, size, home: 0, offset: 0, last_use: 0 }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn register(self) -> Reg {
         Reg::physical(self.home as usize)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn slot(self) -> Rm {
         Slot::at(self.home).into()
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_in_register(self) -> bool {
         matches!(self.kind, Kind::Register | Kind::Borrowed)
     }
 
     /// The row that reads exactly this value's bytes from memory.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn load(self, dst: Reg, from: Rm) -> Row {
         let row = match self.size {
             size if self.sort == Sort::Float => Row::new(Op::vector_load(size), size),
@@ -112,21 +112,21 @@ impl Place {
         row.dst(dst).rm(from)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn store(self, source: Reg, to: Rm) -> Row {
         let op = if self.sort == Sort::Float { Op::vector_store(self.size) } else { Op::Store };
         Row::new(op, self.size).a(source).rm(to)
     }
 
     /// `dst = base +` this place's offset.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn adjust(self, dst: Reg, base: Reg) -> Row {
         Row::new(Op::Lea, self.size.widened()).dst(dst).rm(Rm::at(base).plus(self.offset))
     }
 }
 
 /// `offset + more`, if that is small enough to be a displacement from anything.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub(super) fn small_sum(offset: i32, more: i64) -> Option<i32> {
     let sum = more.wrapping_add(offset.into());
     (sum.unsigned_abs() < MAX_SYMBOL_OFFSET).then_some(sum as i32)
@@ -134,7 +134,7 @@ pub(super) fn small_sum(offset: i32, more: i64) -> Option<i32> {
 
 impl Direct<'_, '_> {
     /// The place of an operand.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn place(&mut self, value: Value) -> Place {
         if self.tables.places[value].kind == Kind::Unset {
             self.meet(value);
@@ -142,7 +142,7 @@ impl Direct<'_, '_> {
         self.tables.places[value]
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn set(&mut self, value: Value, kind: Kind, home: u32, offset: i32) {
         let place = &mut self.tables.places[value];
         (place.kind, place.home, place.offset) = (kind, home, offset);
@@ -179,13 +179,13 @@ impl Direct<'_, '_> {
     }
 
     /// Whether every use of a value that is about to be defined is further down in this block.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn is_local(&self, place: Place) -> bool {
         place.kind == Kind::Unset && place.last_use <= self.block_end
     }
 
     /// Whether they are all in the next row.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn is_for_next_row(&self, place: Place) -> bool {
         place.kind == Kind::Unset && place.last_use <= self.position(self.select.inst.index() + 2)
     }
@@ -241,7 +241,7 @@ impl Direct<'_, '_> {
     }
 
     /// `value` as the r/m operand of an instruction that reads exactly its bytes, if that takes no code.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn ready(&mut self, place: Place) -> Option<Rm> {
         match place.kind {
             _ if place.offset != 0 => None,
@@ -262,7 +262,7 @@ impl Direct<'_, '_> {
     }
 
     /// A register that holds `value`. Nothing may write it.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn reg(&mut self, value: Value) -> Reg {
         let place = self.place(value);
         if place.is_in_register() && place.offset == 0 { self.read(place) } else { self.owned(value) }

@@ -6,7 +6,7 @@ use crate::abi;
 use crate::machine::*;
 use crate::policy::Protector;
 use core::cmp::Reverse;
-use pilaster_ir::{Allocation, Entity, Flags, Inst, Opcode, Type, Value};
+use pilaster_ir::{Allocation, Arrange, Entity, Flags, Inst, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 /// Each edge searches its target's phis for its own entry, so larger ones would make that quadratic.
@@ -108,7 +108,7 @@ impl Direct<'_, '_> {
                 self.tables.candidates.push((Reverse(weight), dest));
             }
         }
-        self.tables.candidates.sort_unstable();
+        self.tables.candidates.arrange();
         for (index, register) in VARIABLE_REGISTERS.into_iter().enumerate() {
             let Some(&(_, variable)) = self.tables.candidates.get(index) else { break };
             let slot = &mut self.select.out.slots[Slot::at(self.tables.places[variable].home)];

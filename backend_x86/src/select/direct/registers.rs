@@ -10,14 +10,14 @@ pub(super) const GENERAL: RegSet = RegSet::GENERAL.without(RegSet::CALLEE_SAVED)
 /// How many slots are looked at for one that is free again. Keeps the search linear when thousands of values are live.
 const MAX_SPARES_SEARCHED: usize = 16;
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub(super) fn bank(place: Place) -> RegSet {
     if place.sort == Sort::Float { RegSet::VECTOR } else { GENERAL }
 }
 
 impl Direct<'_, '_> {
     /// Notes that the current row reads the register of `place`, which is free after the value's last use.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn read(&mut self, place: Place) -> Reg {
         let register = place.register();
         self.locked |= register.bit();
@@ -26,7 +26,7 @@ impl Direct<'_, '_> {
     }
 
     /// A register that the current row may write at once.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn take(&mut self, bank: RegSet) -> Reg {
         let register = self.for_result(bank.without(self.locked));
         self.locked |= register.bit();
@@ -34,7 +34,7 @@ impl Direct<'_, '_> {
     }
 
     /// A register that the current row may write once it has read all its operands.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn for_result(&mut self, usable: RegSet) -> Reg {
         usable.without(self.held).first().unwrap_or_else(|| self.evict(usable))
     }
@@ -77,7 +77,7 @@ impl Direct<'_, '_> {
         self.held.iter().filter(survives).fold(RegSet::NONE, |set, register| set | register.bit())
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn hold(&mut self, value: Value, register: Reg, offset: i32) {
         self.set(value, Kind::Register, register.index() as u32, offset);
         self.holders[register.index()] = value;
@@ -86,7 +86,7 @@ impl Direct<'_, '_> {
     }
 
     /// Records that the current row has left its result in `register`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn define(&mut self, dest: Value, register: Reg) {
         if self.is_local(self.tables.places[dest]) { self.hold(dest, register, 0) } else { self.save(dest, register) }
     }

@@ -1,7 +1,7 @@
 //! Edits of blocks and edges. A block that has no rows at the commit is dead.
 
 use super::{Editor, Link, Position};
-use crate::{Block, Build, Inst, Opcode};
+use crate::{Arrange, Block, Build, Inst, Opcode};
 
 impl Editor<'_, '_> {
     pub fn entry(&self) -> Block {
@@ -140,7 +140,7 @@ impl Editor<'_, '_> {
         }
         // A switch may name one successor many times.
         let mut successors = smallvec::SmallVec::<[Block; 8]>::from_slice(self.successors(block));
-        successors.sort_unstable();
+        successors.arrange();
         successors.dedup();
         for successor in successors {
             self.for_each_phi(successor, |editor, phi| {

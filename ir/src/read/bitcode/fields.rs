@@ -20,13 +20,13 @@ fn too_short() -> Error {
 }
 
 /// The row `index` of `table`. `what` names the number in an error.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub fn look_up<T: Copy>(table: &[T], index: u64, what: &str) -> Result<T> {
     usize::try_from(index).ok().and_then(|index| table.get(index)).copied().ok_or_else(|| invalid(what))
 }
 
 /// A signed number, whose sign is in the lowest bit.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub fn signed(field: u64) -> i64 {
     match (field & 1, (field >> 1) as i64) {
         (0, magnitude) => magnitude,
@@ -36,34 +36,34 @@ pub fn signed(field: u64) -> i64 {
 }
 
 /// An alignment, written as its logarithm plus one, or zero for none.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub fn alignment(field: u64) -> Result<Option<Align>> {
     field.checked_sub(1).map(|log| Align::from_log2(log).ok_or_else(|| invalid("alignment"))).transpose()
 }
 
 impl<'r> Fields<'r> {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn optional(&mut self) -> Option<u64> {
         self.0.split_off_first().copied()
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn take(&mut self) -> Result<u64> {
         self.optional().ok_or_else(too_short)
     }
 
     /// A field that writers may leave out at the end of a record.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn or_zero(&mut self) -> u64 {
         self.optional().unwrap_or(0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn array<const N: usize>(&mut self) -> Result<[u64; N]> {
         let (&first, rest) = self.0.split_first_chunk().ok_or_else(too_short)?;
         self.0 = rest;
@@ -71,7 +71,7 @@ impl<'r> Fields<'r> {
     }
 
     /// Several fields that writers may leave out at the end of a record.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn padded<const N: usize>(&mut self) -> [u64; N] {
         let (present, rest) = self.0.split_at(N.min(self.0.len()));
         let mut values = [0; N];

@@ -6,7 +6,7 @@
 use super::Tables;
 use super::codes::{block, constant, function};
 use super::stream::{Entry, Record};
-use crate::{Global, HashSet, Label, Result, ensure};
+use crate::{Arrange, Global, HashSet, Label, Result, ensure};
 use alloc::vec::Vec;
 
 /// Sorted by [`sort`].
@@ -16,7 +16,7 @@ pub type Labels = Vec<(Global, Label)>;
 const FIRST_TO_ANNOUNCE: u32 = 15;
 
 pub fn sort(labels: &mut Labels) {
-    labels.sort_unstable_by_key(|&(function, label)| (function, label.number()));
+    labels.arrange_by_key(|&(function, label)| (function, label.number()));
     labels.dedup();
 }
 

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 /// Lanes in a constant that is written in a short form but kept lane by lane. Far above any real vector.
 pub const MAX_LANES: u32 = 1 << 16;
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub fn binary(types: &Types, code: u64, flags: u64, ty: Type) -> Result<Operation> {
     use Opcode::*;
     const INTEGER: &[Opcode] = &[Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor];
@@ -55,7 +55,7 @@ pub fn gep(types: &Types, flags: u64, element: Type, base: Type, mut indices: im
     Operation::new(Opcode::Gep, ty).with_flags(gep_flags(flags)).with_detail(element)
 }
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub fn gep_flags(bits: u64) -> Flags {
     (Flags::INBOUNDS | Flags::NUSW).when(bits & 1 != 0)
         | Flags::NUSW.when(bits & 2 != 0)
@@ -85,7 +85,7 @@ pub fn shuffle(module: &Module, source: Type, mask: Constant) -> Result<Operatio
 }
 
 /// An operation with the flags that the field `bits` stands for, given the opcode.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 pub fn flagged(opcode: Opcode, bits: u64, ty: Type) -> Operation {
     let flags = match opcode.allowed_flags() {
         _ if bits == 0 => Flags::NONE,

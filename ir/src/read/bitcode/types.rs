@@ -45,13 +45,13 @@ impl TypeTable {
         Ok(Self { of_values: all.iter().map(|&ty| Some(ty).filter(has_values)).collect(), all })
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn get(&self, id: u64) -> Result<Type> {
         look_up(&self.all, id, "type number")
     }
 
     /// A type that a value can have.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn of_value(&self, id: u64) -> Result<Type> {
         look_up(&self.of_values, id, "type number")?.ok_or_else(|| invalid("type for a value"))
     }

@@ -87,7 +87,7 @@ fn run_constructors(program: &mut Program) -> bool {
     let field =
         |module: &Module, entry, index| module.element(entry, index).map(|field| Def::of_constant(module, field));
     let mut entries = module.parts(entries).to_vec();
-    entries.sort_by_key(|&entry| {
+    entries.arrange_stably_by_key(|&entry| {
         module.element(entry, 0).and_then(|priority| module.word(priority, 0)).map(|word| word as u32)
     });
     let mut budget = evaluator::BUDGET;

@@ -251,7 +251,7 @@ impl Graph {
         }
         let mut entries: SmallVec<[(Value, Block); 4]> =
             nest.operands(phi).iter().copied().zip(nest.targets(phi).iter().copied()).collect();
-        entries.sort_by_key(|entry| nest.cfg.position(entry.1));
+        entries.arrange_stably_by_key(|entry| nest.cfg.position(entry.1));
         let mut blend = self.node(nest, entries[0].0);
         for &(value, source) in &entries[1..] {
             let (mask, value) = (self.edge_mask(nest, shape, source, block), self.node(nest, value));

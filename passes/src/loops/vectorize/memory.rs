@@ -193,7 +193,7 @@ fn covers_every_trip(nest: &Nest<'_, '_>, shape: &Shape, blocks: &[Block]) -> bo
 /// Joins the accesses to the fields of one array of records. Loads move up to the first, and stores down to the last.
 fn form_groups(shape: &Shape, graph: &mut Graph) -> bool {
     let (mut order, mut overreads) = (Vec::from_iter(0..graph.accesses.len()), false);
-    order.sort_by_key(|&index| graph.accesses[index].address.start.constant);
+    order.arrange_stably_by_key(|&index| graph.accesses[index].address.start.constant);
     for &leader in &order {
         let first = &graph.accesses[leader];
         let is_free = |access: &Access| {

@@ -202,18 +202,18 @@ impl Simplifier<'_, '_> {
 
 /// Looking at the rows that made an operand.
 impl Simplifier<'_, '_> {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn row_of(&self, value: Value, opcode: Opcode) -> Option<Inst> {
         self.new.defining_inst(value).filter(|&inst| self.new.opcode(inst) == opcode)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn as_binary(&self, value: Value, opcode: Opcode) -> Option<(Value, Value)> {
         self.row_of(value, opcode).map(|inst| (self.new.operand(inst, 0), self.new.operand(inst, 1)))
     }
 
     /// `value` as `x opcode C`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn with_constant(&self, value: Value, opcode: Opcode) -> Option<(Value, i64)> {
         self.as_binary(value, opcode).and_then(|(left, right)| Some((left, self.new.as_int(right)?)))
     }
@@ -231,7 +231,7 @@ impl Simplifier<'_, '_> {
         if left == known { Some(right) } else { (right == known).then_some(left) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn as_cast(&self, value: Value, opcode: Opcode) -> Option<Value> {
         self.row_of(value, opcode).map(|inst| self.new.operand(inst, 0))
     }

@@ -140,7 +140,7 @@ impl Body<'_> {
 /// Debug information.
 impl Body<'_> {
     /// The location of the instruction before it, or a debug record in front of that instruction.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn debug_record(&mut self, code: u32, fields: Fields<'_>) -> Result<()> {
         if self.tables.options.debug_info { self.annotate(code, fields) } else { Ok(()) }
     }

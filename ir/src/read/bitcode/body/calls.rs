@@ -137,7 +137,7 @@ impl Body<'_> {
     }
 
     /// The site of the call that is being read. Gathers the operands of its bundles.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn site(&mut self, fields: SiteFields) -> Result<CallSite> {
         let calls = &self.scratch.calls;
         match calls.sites.get(fields.attributes as usize) {

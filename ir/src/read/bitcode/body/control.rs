@@ -30,7 +30,7 @@ impl Body<'_> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn branch(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let then = self.target(fields.take()?)?;
         let Some(otherwise) = fields.optional() else {

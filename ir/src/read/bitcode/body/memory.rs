@@ -10,14 +10,14 @@ const INALLOCA: u64 = 1 << 5;
 const EXPLICIT_TYPE: u64 = 1 << 6;
 const SWIFTERROR: u64 = 1 << 7;
 
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn volatile(field: u64) -> Flags {
     Flags::VOLATILE.when(field != 0)
 }
 
 impl Body<'_> {
     /// The alignment in `field`, or else the natural one of `ty`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn align(&self, field: u64, ty: Type) -> Result<Align> {
         match Align::from_log2(field.wrapping_sub(1)) {
             Some(align) => Ok(align),
@@ -38,7 +38,7 @@ impl Body<'_> {
     }
 
     /// The end of a load's or a store's record, for an access of type `accessed`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn access(&self, operation: Operation, accessed: Type, mut fields: Fields<'_>, atomic: bool) -> Result<Operation> {
         let [align, is_volatile] = fields.array()?;
         let access = Access::plain(self.align(align, accessed)?);
@@ -46,14 +46,14 @@ impl Body<'_> {
         Ok(operation.with_flags(volatile(is_volatile)).with_detail(access))
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn load(&mut self, mut fields: Fields<'_>, atomic: bool) -> Result<()> {
         let address = self.typed_operand(&mut fields)?;
         let ty = self.tables.types.of_value(fields.take()?)?;
         self.compute(self.access(Operation::new(Opcode::Load, ty), ty, fields, atomic)?, &[address])
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn store(&mut self, mut fields: Fields<'_>, atomic: bool) -> Result<()> {
         let (address, value) = (self.typed_operand(&mut fields)?, self.typed_operand(&mut fields)?);
         let operation =
@@ -61,7 +61,7 @@ impl Body<'_> {
         self.append(operation, None, &[value, address], &[])
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn alloca(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let [ty, count_type, count, bits] = fields.array()?;
         ensure!(bits & EXPLICIT_TYPE != 0, "an `alloca` does not say what it reserves");
@@ -72,7 +72,7 @@ impl Body<'_> {
         self.compute(Operation::new(Opcode::Alloca, pointer).with_detail(allocation), &[count])
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn gep(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let [flags, element] = fields.array()?;
         let element = self.tables.types.get(element)?;

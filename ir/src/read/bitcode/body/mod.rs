@@ -105,7 +105,7 @@ impl Body<'_> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn record(&mut self, code: u32, fields: Fields<'_>) -> Result<()> {
         match code {
             code::LOAD | code::ATOMIC_LOAD => self.load(fields, code == code::ATOMIC_LOAD),
@@ -153,13 +153,13 @@ impl Body<'_> {
     }
 
     /// Appends a row that has a result and no targets.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn compute(&mut self, operation: Operation, operands: &[Value]) -> Result<()> {
         let dest = self.define(operation.ty)?;
         self.append(operation, Some(dest), operands, &[])
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn append(
         &mut self,
         operation: Operation,
@@ -171,7 +171,7 @@ impl Body<'_> {
         if operation.opcode.is_terminator() { self.close_block() } else { Ok(()) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn close_block(&mut self) -> Result<()> {
         ensure!(self.block.index() < self.function.block_count(), "an instruction lies outside any block");
         self.function.close_block(self.block);
@@ -187,7 +187,7 @@ impl Body<'_> {
         if operation.opcode.is_terminator() { self.close_block() } else { Ok(()) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn start_gathering(&mut self) {
         self.scratch.operands.clear();
         self.scratch.targets.clear();

@@ -10,7 +10,7 @@ use crate::read::bitcode::fields::Fields;
 use crate::read::bitcode::stream::{Abbreviation, Bits, Cursor, Field, Rest, UNABBREVIATED};
 
 /// Written out and not a loop, so that the values stay in registers.
-#[inline(always)]
+#[cfg_attr(feature = "speed", inline(always))]
 fn read<const N: usize>(bits: &mut Bits<'_>, layout: &[Field; N]) -> [u64; N] {
     let mut values = [0; N];
     macro_rules! read {
@@ -49,7 +49,7 @@ macro_rules! shortcuts {
 
         impl Body<'_> {
             /// Decodes records up to the first entry that has no shortcut.
-            #[inline(always)]
+            #[cfg_attr(feature = "speed", inline(always))]
             pub(super) fn common_records(&mut self, cursor: &mut Cursor<'_>, shortcuts: &[Shortcut]) -> Result<()> {
                 let $body = self;
                 loop {

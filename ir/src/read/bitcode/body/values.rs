@@ -28,19 +28,19 @@ impl ValueIds {
     }
 
     /// Takes the next number, which nothing has named ahead of time.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn push(&mut self, value: Option<Value>) {
         self.values.push(value);
         self.next += 1;
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn get(&self, id: usize) -> Option<Value> {
         *self.values.get(id)?
     }
 
     /// Whether every value that has been named is defined.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_complete(&self) -> bool {
         self.values.len() == self.next
     }
@@ -58,13 +58,13 @@ impl Body<'_> {
     }
 
     /// The number that the next result gets.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn next_id(&self) -> usize {
         self.scratch.ids.next
     }
 
     /// The value that the next row defines.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn define(&mut self, ty: Type) -> Result<Value> {
         let ids = &mut self.scratch.ids;
         if ids.is_complete() {
@@ -86,7 +86,7 @@ impl Body<'_> {
     }
 
     /// The value with the number `id`. It gets the type `ty` if it is yet to be defined.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn absolute(&mut self, id: u64, ty: Type) -> Result<Value> {
         match self.scratch.ids.get(id as usize) {
             Some(value) => Ok(value),
@@ -94,19 +94,19 @@ impl Body<'_> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn id_at(&self, distance: u64) -> u64 {
         (self.next_id() as u32).wrapping_sub(distance as u32).into()
     }
 
     /// An operand whose type the instruction implies.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn operand(&mut self, fields: &mut Fields<'_>, ty: Type) -> Result<Value> {
         self.absolute(self.id_at(fields.take()?), ty)
     }
 
     /// An operand that carries its type if it needs one.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn typed_operand(&mut self, fields: &mut Fields<'_>) -> Result<Value> {
         let id = self.id_at(fields.take()?);
         if id < self.next_id() as u64 {
@@ -121,7 +121,7 @@ impl Body<'_> {
     }
 
     /// The value at `distance` and its type, if it lies behind and is no vector.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn known_scalar(&mut self, distance: u64) -> Option<(Value, Type)> {
         let id = Some(self.id_at(distance)).filter(|&id| id < self.next_id() as u64)?;
         let value = self.absolute(id, Type::VOID).ok()?;
@@ -129,7 +129,7 @@ impl Body<'_> {
     }
 
     /// Gathers typed operands up to the end of the record.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn gather_rest(&mut self, mut fields: Fields<'_>) -> Result<()> {
         while !fields.is_empty() {
             let operand = self.typed_operand(&mut fields)?;
@@ -138,12 +138,12 @@ impl Body<'_> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn target(&self, id: u64) -> Result<Block> {
         if id < self.function.block_count() as u64 { Ok(Block::at(id as u32)) } else { Err(invalid("block number")) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn constant(&mut self, ty: Type, def: Def) -> Value {
         if self.tables.options.unique_constants {
             self.function.intern(ty, def)

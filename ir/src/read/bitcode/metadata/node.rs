@@ -83,7 +83,7 @@ impl<'a> NodeDecoder<'a> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn field(&mut self, kind: Kind, slot: &Slot, record: &[u64]) -> Result<Cell> {
         let table = &self.module.metadata;
         let Some(&word) = record.get(usize::from(slot.position)) else {
@@ -127,12 +127,12 @@ impl<'a> NodeDecoder<'a> {
         Ok(self.reference(last))
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn reference(&mut self, id: u64) -> Cell {
         id.checked_sub(1).map_or(Cell::NONE, |id| self.direct(id))
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn direct(&mut self, id: u64) -> Cell {
         let outer = self.outer.indices();
         match id.checked_sub(outer.len() as u64) {

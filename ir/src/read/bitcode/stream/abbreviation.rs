@@ -50,12 +50,12 @@ impl Field {
     }
 
     /// Whether this is the encoding of every field in an unabbreviated record.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_vbr6(&self) -> bool {
         self.escape == 1 << 5
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn read(&self, bits: &mut Bits<'_>) -> u64 {
         let value = bits.peek(self.slack) & self.mask | self.literal;
         if value & self.escape == 0 {
@@ -72,7 +72,7 @@ impl Field {
     }
 
     /// Reads an array of this field.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn read_many(&self, bits: &mut Bits<'_>, values: &mut [u64]) {
         if self.is_vbr6() {
             for value in values {

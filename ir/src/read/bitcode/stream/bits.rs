@@ -22,7 +22,7 @@ fn last_bytes(bytes: &[u8], start: usize) -> u64 {
 }
 
 impl<'a> Bits<'a> {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn new(bytes: &'a [u8], position: usize) -> Self {
         let start = position / 8;
         let word = match bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
@@ -32,13 +32,13 @@ impl<'a> Bits<'a> {
         Self { bytes, base: position, used: 0, window: word >> (position % 8) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn position(&self) -> usize {
         self.base.wrapping_add(self.used as usize)
     }
 
     /// The window, in which the next `WINDOW - slack` bits are valid.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn peek(&mut self, slack: u32) -> u64 {
         if self.used > slack {
             *self = Self::new(self.bytes, self.position());
@@ -47,14 +47,14 @@ impl<'a> Bits<'a> {
     }
 
     /// Consumes up to 32 bits that [`Bits::peek`] has shown.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn consume(&mut self, width: u32) {
         self.window = self.window.wrapping_shr(width);
         self.used += width;
     }
 
     /// A number of up to 32 bits.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn fixed(&mut self, width: u32) -> u64 {
         let value = self.peek(WINDOW - 32) & !u64::MAX.wrapping_shl(width);
         self.consume(width);
@@ -62,7 +62,7 @@ impl<'a> Bits<'a> {
     }
 
     /// A number in chunks of 2 to 32 bits, where the top bit of each says that another follows.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn vbr(&mut self, width: u32) -> u64 {
         let more = 1u64.wrapping_shl(width - 1);
         let (mut value, mut shift) = (0, 0);
@@ -78,7 +78,7 @@ impl<'a> Bits<'a> {
     }
 
     /// [`Bits::vbr`] for the width that unabbreviated records use throughout.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn vbr6(&mut self) -> u64 {
         let word = self.peek(WINDOW - 18);
         if word & 1 << 5 == 0 {
@@ -96,7 +96,7 @@ impl<'a> Bits<'a> {
     }
 
     /// [`Bits::vbr`] out of line. It hands over no reference, so the caller's bits stay in registers.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn long_number(&mut self, width: u32) -> u64 {
         #[inline(never)]
         fn read(bytes: &[u8], position: usize, width: u32) -> (u64, usize) {

@@ -51,7 +51,7 @@ pub struct Record {
 
 impl Record {
     /// Makes room for `count` fields after the first `start`, and returns it.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn space(&mut self, start: usize, count: usize) -> &mut [u64] {
         self.len = start + count;
         if self.buffer.len() < self.len {
@@ -74,7 +74,7 @@ impl Record {
 impl core::ops::Deref for Record {
     type Target = [u64];
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn deref(&self) -> &[u64] {
         &self.buffer[..self.len]
     }
@@ -182,14 +182,14 @@ impl<'s> Cursor<'s> {
     }
 
     /// The abbreviation id of the next entry, and the bits after it. The cursor stays where it is.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn peek(&self) -> (u64, Bits<'s>) {
         let mut bits = Bits::new(self.bytes, self.position);
         (bits.fixed(self.span.width), bits)
     }
 
     /// Moves past the record that [`Cursor::peek`] has found, all of whose bits have been read.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn end_record(&mut self, bits: Bits<'s>) -> Result<()> {
         self.position = bits.position();
         ensure!(self.position <= self.span.end, "a record runs past the end of its block");
@@ -197,7 +197,7 @@ impl<'s> Cursor<'s> {
     }
 
     /// The code of the next record, stepping over inner blocks. `None` at the block's end.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn next_record(&mut self, record: &mut Record) -> Result<Option<u32>> {
         loop {
             match self.next(record)? {
@@ -209,14 +209,14 @@ impl<'s> Cursor<'s> {
     }
 
     /// `count`, if that many fields of `width` bits can follow `position`.
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn checked_count(&self, position: usize, count: u64, width: u32) -> Result<usize> {
         let fits = count <= 32 || count <= (self.span.end.saturating_sub(position) / width as usize) as u64;
         ensure!(fits, "a record is longer than its block");
         Ok(count as usize)
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn abbreviated(&self, bits: &mut Bits<'s>, index: usize, record: &mut Record) -> Result<u64> {
         let Some(abbreviation) = self.inherited.get(index).or_else(|| self.own.get(index - self.inherited.len()))
         else {
