@@ -1,6 +1,6 @@
 //! Records what the compiler was doing when a bug made it panic.
 
-use crate::ir::{Global, Module};
+use pilaster_ir::{Global, Module};
 use std::panic::{self, AssertUnwindSafe};
 
 /// The payload of a panic in a pass or in code generation, for a caller that catches it.
@@ -42,7 +42,7 @@ pub(crate) fn attribute<T>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::read::{self, ReadOptions};
+    use pilaster_ir::read::{self, ReadOptions};
 
     #[test]
     fn a_panic_names_the_innermost_pass_and_function() {

@@ -3,12 +3,13 @@
 //! Work is spread over the rayon pool that the calling thread belongs to. Outside any pool, all of it
 //! happens on the calling thread.
 
+mod api;
 mod compile;
 mod internal_error;
 #[cfg(feature = "interpreter")]
 mod interpret;
 #[cfg(feature = "jit")]
-pub mod jit;
+mod jit;
 #[cfg(any(feature = "interpreter", feature = "jit"))]
 mod libraries;
 mod optimize;
@@ -17,18 +18,27 @@ mod reduce;
 mod statistics;
 mod timings;
 
-pub use compile::{compile, compile_opened, compile_program};
-pub use internal_error::InternalError;
-#[cfg(feature = "interpreter")]
-pub use interpret::interpret;
-#[cfg(any(feature = "interpreter", feature = "jit"))]
-pub use libraries::Libraries;
-
-pub use optimize::{Step, Steps, optimize, passes, run_passes};
+pub use api::*;
 pub use options::{CompileOptions, Emit, Level, PassOptions};
-pub use pilaster_ir as ir;
-pub use pilaster_x86::object::split_files;
-pub use pilaster_x86::{RelocationModel, StackUse};
-pub use reduce::reduce;
-pub use statistics::{Clock, FunctionStatistics, PassStatistics, Statistics, statistics};
-pub use timings::Timings;
+pub use pilaster_x86::RelocationModel;
+
+use internal::*;
+
+/// What the `pilaster` program, the tests and the benchmarks need besides. No part of it is promised.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::compile::{compile_opened, compile_program};
+    pub use crate::internal_error::InternalError;
+    #[cfg(feature = "interpreter")]
+    pub use crate::interpret::interpret;
+    #[cfg(feature = "jit")]
+    pub use crate::jit::{Image, prepare};
+    #[cfg(any(feature = "interpreter", feature = "jit"))]
+    pub use crate::libraries::Libraries;
+    pub use crate::optimize::{Step, Steps, optimize, passes, run_passes};
+    pub use crate::reduce::reduce;
+    pub use crate::statistics::{Clock, FunctionStatistics, PassStatistics, Statistics, statistics};
+    pub use crate::timings::Timings;
+    pub use pilaster_x86::StackUse;
+    pub use pilaster_x86::object::split_files;
+}

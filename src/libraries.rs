@@ -1,6 +1,6 @@
 //! Where a program that runs in this process finds the symbols that it does not define.
 
-use crate::ir::{Result, bail};
+use pilaster_ir::{Result, bail};
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::os::unix::ffi::OsStrExt;

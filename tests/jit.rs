@@ -1,9 +1,9 @@
 //! `pilaster run`, and the loader beneath it.
 
 use crate::sandbox::Sandbox;
-use pilaster::ir::read;
-use pilaster::jit::{self, Image};
-use pilaster::{CompileOptions, Libraries, Timings};
+use pilaster::CompileOptions;
+use pilaster::internal::{Image, Libraries, Timings, prepare};
+use pilaster_ir::read;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::sync::atomic::{AtomicI32, Ordering};
@@ -131,8 +131,8 @@ fn an_image_calls_its_host_and_runs_its_destructors_when_dropped() {
     let (mut options, mut libraries) = (CompileOptions::default(), Libraries::default());
     libraries.define("add", add as *const _);
     let mut program = read::open(module, options.read_options()).unwrap();
-    jit::prepare(&mut program.module, &mut options);
-    let object = pilaster::compile_opened(program, &options, &mut Timings::default()).unwrap();
+    prepare(&mut program.module, &mut options);
+    let object = pilaster::internal::compile_opened(program, &options, &mut Timings::default()).unwrap();
     // SAFETY: the module only calls `add`, and `relay` has this type.
     unsafe {
         let mut image = Image::load(&object, &libraries).unwrap();

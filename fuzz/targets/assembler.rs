@@ -3,7 +3,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let mut program = pilaster::ir::Program::default();
+    let mut program = pilaster_ir::Program::default();
     program.module.assembly = [bytes, b"\n"].concat();
-    drop(pilaster::compile_program(program, &Default::default(), &mut Default::default()));
+    drop(pilaster::internal::compile_program(program, &Default::default(), &mut Default::default()));
 });

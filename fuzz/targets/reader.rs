@@ -1,7 +1,7 @@
 //! What the targets for both readers do.
 
-use pilaster::ir::read::{self, ReadOptions};
-use pilaster::ir::{print, verify};
+use pilaster_ir::read::{self, ReadOptions};
+use pilaster_ir::{print, verify};
 
 /// Printing visits all that was read, so it trips over anything malformed that the verifier has let through.
 pub fn read_and_print(bytes: &[u8]) {

@@ -3,15 +3,16 @@
 pub mod samples;
 
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use pilaster::ir::{print, read};
-use pilaster::{CompileOptions, Level, Timings};
+use pilaster::internal::Timings;
+use pilaster::{CompileOptions, Level};
+use pilaster_ir::{print, read};
 use samples::{Sample, corpus};
 
 fn timed(sample: &Sample, options: &CompileOptions) -> Timings {
     let (mut timings, mut options) = (Timings::default(), options.clone());
     options.time_passes = true;
     let lazy = timings.measure("read module tables", || read::open(&sample.bytes, options.read_options())).unwrap();
-    pilaster::compile_opened(lazy, &options, &mut timings).unwrap();
+    pilaster::internal::compile_opened(lazy, &options, &mut timings).unwrap();
     timings
 }
 

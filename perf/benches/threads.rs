@@ -1,8 +1,9 @@
 //! The passes that split one huge function across threads, in rows per second.
 
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use pilaster::ir::read::{self, ReadOptions};
-use pilaster::{PassOptions, Timings};
+use pilaster::PassOptions;
+use pilaster::internal::Timings;
+use pilaster_ir::read::{self, ReadOptions};
 use std::fmt::Write;
 
 const ROWS: u64 = 1_000_000;
@@ -32,7 +33,12 @@ fn threads(criterion: &mut Criterion) {
             let mut timings = Timings::default();
             program.bodies.clone_from(&bodies);
             pool.install(|| {
-                pilaster::run_passes(&mut program, &[pass.into()], &PassOptions::default(), Some(&mut timings))
+                pilaster::internal::run_passes(
+                    &mut program,
+                    &[pass.into()],
+                    &PassOptions::default(),
+                    Some(&mut timings),
+                )
             })
             .unwrap();
             timings.iter().find(|&(name, _)| name == pass).unwrap().1

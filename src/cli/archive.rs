@@ -6,7 +6,7 @@ use super::input::Input;
 use super::output;
 use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
 use object::read::archive::ArchiveFile;
-use pilaster::ir::{parallel, read};
+use pilaster_ir::{parallel, read};
 use std::borrow::Cow;
 use std::io::Cursor;
 use std::ops::Range;

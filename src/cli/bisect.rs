@@ -7,7 +7,7 @@ use super::input::Input;
 use super::trial::{TimeLimit, Trials, scratch_directory};
 use super::{output, verify};
 use pilaster::Level;
-use pilaster::ir::read::ReadOptions;
+use pilaster_ir::read::ReadOptions;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Output};

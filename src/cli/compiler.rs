@@ -4,9 +4,10 @@ use super::cache::Cache;
 use super::diagnostic::Diagnostic;
 use super::input::Input;
 use super::output;
-use pilaster::ir::Module;
-use pilaster::ir::merge::Merger;
-use pilaster::{CompileOptions, Timings};
+use pilaster::CompileOptions;
+use pilaster::internal::Timings;
+use pilaster_ir::Module;
+use pilaster_ir::merge::Merger;
 use std::path::Path;
 use std::time::Instant;
 
@@ -48,7 +49,7 @@ impl Compiler {
 
     /// Writes an output, and its split debug information where the options say.
     pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
-        match (&self.options.split_debug, pilaster::split_files(bytes)) {
+        match (&self.options.split_debug, pilaster::internal::split_files(bytes)) {
             (Some(split), (object, Some(debug))) => {
                 output::write(split, debug).and_then(|()| output::write(path, object))
             }
@@ -69,7 +70,7 @@ fn compile_one(input: &Input, options: &mut CompileOptions, timings: &mut Timing
     input.process(options.read_options(), |program| {
         timings.add("read module tables", start.elapsed());
         allow_named_files(options, &program.module);
-        pilaster::compile_opened(program, options, timings)
+        pilaster::internal::compile_opened(program, options, timings)
     })
 }
 
@@ -86,7 +87,7 @@ fn compile_merged(
     let program = timings.measure("merge", || merger.finish()).map_err(|error| Diagnostic::new(error.message()))?;
     let names = Vec::from_iter(program.module.globals.keys().map(|global| program.module.global_name(global).to_vec()));
     allow_named_files(options, &program.module);
-    pilaster::compile_program(program, options, timings).map_err(|error| {
+    pilaster::internal::compile_program(program, options, timings).map_err(|error| {
         let name = error.place().global.and_then(|global| names.get(global.number() as usize));
         let place = name.map_or("in".into(), |name| format!("in @{} of", String::from_utf8_lossy(name)));
         Diagnostic::new(error.message()).with_note(format!("{place} the merged module"))

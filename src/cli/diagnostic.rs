@@ -1,7 +1,7 @@
 //! Failures as the user sees them: the cause, the file, the place and a snippet.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use pilaster::InternalError;
+use pilaster::internal::InternalError;
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -134,8 +134,8 @@ fn internal_error_notes(place: Option<&InternalError>, command: impl Iterator<It
     )
 }
 
-impl From<pilaster::ir::Error> for Diagnostic {
-    fn from(error: pilaster::ir::Error) -> Self {
+impl From<pilaster_ir::Error> for Diagnostic {
+    fn from(error: pilaster_ir::Error) -> Self {
         Self::new(error.message())
     }
 }

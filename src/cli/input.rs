@@ -3,8 +3,8 @@
 use super::diagnostic::Diagnostic;
 use super::is_standard_stream;
 use memmap2::Mmap;
-use pilaster::ir::read::{self, LazyProgram, ReadOptions};
-use pilaster::ir::{self, Global, Inst, Place};
+use pilaster_ir::read::{self, LazyProgram, ReadOptions};
+use pilaster_ir::{self as ir, Global, Inst, Place};
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;

@@ -3,9 +3,10 @@
 use super::diagnostic::{Diagnostic, print_to_stderr};
 use super::input::Input;
 use super::{output, verify};
-use pilaster::ir::read::ReadOptions;
-use pilaster::ir::{self, Program};
-use pilaster::{Level, PassOptions, Timings};
+use pilaster::internal::Timings;
+use pilaster::{Level, PassOptions};
+use pilaster_ir::read::ReadOptions;
+use pilaster_ir::{self as ir, Program};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -46,7 +47,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
     let Some(input) = &arguments.input else {
-        let lines = pilaster::passes().map(|(name, summary)| format!("{name:26} {summary}\n"));
+        let lines = pilaster::internal::passes().map(|(name, summary)| format!("{name:26} {summary}\n"));
         output::write(&arguments.output, String::from_iter(lines).as_bytes())?;
         return Ok(ExitCode::SUCCESS);
     };
@@ -64,8 +65,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
 fn run_passes(program: &mut Program, arguments: &Arguments) -> ir::Result<()> {
     let mut timings = arguments.time_passes.then(Timings::default);
     match arguments.level {
-        Some(level) => pilaster::optimize(program, level, &arguments.options, timings.as_mut())?,
-        None => pilaster::run_passes(program, &arguments.passes, &arguments.options, timings.as_mut())?,
+        Some(level) => pilaster::internal::optimize(program, level, &arguments.options, timings.as_mut())?,
+        None => pilaster::internal::run_passes(program, &arguments.passes, &arguments.options, timings.as_mut())?,
     };
     timings.into_iter().for_each(print_to_stderr);
     Ok(())

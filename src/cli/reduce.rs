@@ -4,7 +4,7 @@ use super::diagnostic::{Diagnostic, print_to_stderr};
 use super::input::Input;
 use super::trial::{TimeLimit, Trials, scratch_directory};
 use super::{is_standard_stream, output, verify};
-use pilaster::ir::read::ReadOptions;
+use pilaster_ir::read::ReadOptions;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
     let (mut trials, candidate) = (Trials::new(&arguments.limit), scratch.path().join("candidate.ll"));
     let (mut failure, mut tests) = (None, 0);
     let is_file = !is_standard_stream(&arguments.output);
-    let reduced = pilaster::reduce(input.bytes(), |text| {
+    let reduced = pilaster::internal::reduce(input.bytes(), |text| {
         output::write(&candidate, text)?;
         let status = trials.test(&arguments.test, &candidate)?.status;
         let still_fails = !status.success() && status == *failure.get_or_insert(status);

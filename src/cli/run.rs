@@ -3,9 +3,9 @@
 use super::diagnostic::Diagnostic;
 use super::input::Input;
 use super::verify;
-use pilaster::ir::read::ReadOptions;
-use pilaster::jit::{self, Image};
-use pilaster::{CompileOptions, Level, Libraries, Timings};
+use pilaster::internal::{Image, Libraries, Timings, prepare};
+use pilaster::{CompileOptions, Level};
+use pilaster_ir::read::ReadOptions;
 use std::ffi::{CString, OsString};
 use std::fs::File;
 use std::io::Write;
@@ -84,7 +84,7 @@ fn interpret(
         let program = verify::read_all(program)?;
         restore_signals();
         // SAFETY: running the user's code is what this command is for.
-        unsafe { pilaster::interpret(&program, libraries, words, steps) }.map_err(|failure| {
+        unsafe { pilaster::internal::interpret(&program, libraries, words, steps) }.map_err(|failure| {
             stack = failure.stack;
             failure.error
         })
@@ -107,8 +107,8 @@ fn compile_and_run(
     options.passes = arguments.passes.clone();
     let read_options = options.read_options();
     let mut image = input.process(read_options, |mut program| {
-        jit::prepare(&mut program.module, &mut options);
-        let object = pilaster::compile_opened(program, &options, &mut Timings::default())?;
+        prepare(&mut program.module, &mut options);
+        let object = pilaster::internal::compile_opened(program, &options, &mut Timings::default())?;
         // SAFETY: running the user's code is what this command is for.
         unsafe { Image::load(&object, libraries) }
     })?;

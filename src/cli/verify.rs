@@ -1,8 +1,8 @@
 //! `pilaster verify`: reads all of each module, and reports the first fault in each.
 
 use super::input::Input;
-use pilaster::ir::read::{LazyProgram, ReadOptions};
-use pilaster::ir::{self, Program};
+use pilaster_ir::read::{LazyProgram, ReadOptions};
+use pilaster_ir::{self as ir, Program};
 use std::path::PathBuf;
 use std::process::ExitCode;
 

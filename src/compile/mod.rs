@@ -10,16 +10,11 @@ mod queue;
 mod worker;
 
 use crate::{CompileOptions, Emit, Level, Timings};
-use pilaster_ir::read::{self, BodySource, LazyProgram, ReadOptions};
+use pilaster_ir::read::{BodySource, LazyProgram, ReadOptions};
 use pilaster_ir::{Module, Program, Result, print, verify};
 use pilaster_x86::object::{self, Retention};
 use pilaster_x86::{FileReader, Target, debug, machine::Goal};
 use worker::{Origin, Worker};
-
-/// Compiles a module in bitcode or text.
-pub fn compile(input: &[u8], options: &CompileOptions) -> Result<Vec<u8>> {
-    compile_opened(read::open(input, options.read_options())?, options, &mut Timings::default())
-}
 
 /// Compiles a module that was opened with [`CompileOptions::read_options`].
 pub fn compile_opened(mut lazy: LazyProgram<'_>, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {

@@ -3,10 +3,10 @@
 //! The interpreter has already put each argument in its register or stack word. So libffi is told of only one kind of
 //! function, which takes six integers, eight `double`s, and then the words of the stack.
 
-use crate::ir::Global;
-use crate::ir::interpret::{Callback, Returns, Words};
 use libffi::low::ffi_cif;
 use libffi::middle::{Arg, Cif, Closure, CodePtr, Ret, Type};
+use pilaster_ir::Global;
+use pilaster_ir::interpret::{Callback, Returns, Words};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::iter::repeat_n;

@@ -3,9 +3,9 @@
 mod foreign;
 
 use crate::Libraries;
-use crate::ir::interpret::{self, Callback, Failure, Host, Returns, Words};
-use crate::ir::{Global, Program};
 use memmap2::{MmapMut, MmapOptions};
+use pilaster_ir::interpret::{self, Callback, Failure, Host, Returns, Words};
+use pilaster_ir::{Global, Program};
 use std::cell::{Cell, RefCell};
 
 const PAGE_BYTES: u64 = 4096;

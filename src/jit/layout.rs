@@ -1,10 +1,10 @@
 //! Where each part of an object goes within one mapping.
 
 use super::{Object, malformed};
-use crate::ir::{Result, ensure};
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_WRITE};
 use object::read::elf::SectionHeader;
 use object::{LittleEndian, Object as _, ObjectSection, ObjectSymbol, SectionIndex, SymbolIndex};
+use pilaster_ir::{Result, ensure};
 use std::collections::HashMap;
 use std::ops::Range;
 

@@ -3,10 +3,10 @@
 use super::layout::{Layout, Segment};
 use super::{Object, malformed, thread_local};
 use crate::Libraries;
-use crate::ir::{Result, bail, error};
 use object::read::elf::ElfSymbol64;
 use object::{LittleEndian, Object as _, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationTarget};
 use object::{SymbolIndex, SymbolKind, SymbolSection, elf};
+use pilaster_ir::{Result, bail, error};
 
 type Symbol<'a> = ElfSymbol64<'a, 'a, LittleEndian>;
 

@@ -7,12 +7,12 @@ mod layout;
 mod link;
 mod thread_local;
 
-use crate::ir::{self, Module, Result, TlsModel, Visibility, error};
 use crate::{CompileOptions, Emit, Libraries, RelocationModel};
 use layout::{Layout, Segment};
 use memmap2::{MmapMut, MmapOptions};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object as _, ObjectSection, ObjectSymbol, SymbolKind};
+use pilaster_ir::{self as ir, Module, Result, TlsModel, Visibility, error};
 use std::collections::HashMap;
 use std::ffi::{c_char, c_int, c_void};
 use std::ops::Range;

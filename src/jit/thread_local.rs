@@ -1,7 +1,7 @@
 //! Thread-local variables of loaded code. The C library does not know of them, so the code's calls of
 //! `__tls_get_addr` come here, and each thread gets its copy on first use.
 
-use crate::ir::{Result, ensure};
+use pilaster_ir::{Result, ensure};
 use std::ffi::{CString, c_char, c_void};
 use std::ops::Range;
 

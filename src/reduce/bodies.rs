@@ -1,8 +1,8 @@
 //! Stages that change function bodies.
 
 use super::{Sites, change};
-use crate::ir::analysis::Cfg;
-use crate::ir::*;
+use pilaster_ir::analysis::Cfg;
+use pilaster_ir::*;
 use pilaster_passes::unreachable;
 
 fn edit_each(input: &[u8], mut edit: impl FnMut(&mut Editor<'_, '_>)) -> Result<Vec<u8>> {

@@ -1,8 +1,8 @@
 //! Stages that change the module's tables.
 
 use super::{Sites, change, parse, text};
-use crate::ir::read::{self, ReadOptions};
-use crate::ir::*;
+use pilaster_ir::read::{self, ReadOptions};
+use pilaster_ir::*;
 use std::collections::HashSet;
 
 /// Drops debug information, and then the other metadata.

@@ -6,8 +6,8 @@
 mod bodies;
 mod globals;
 
-use crate::ir::read::{self, ReadOptions};
-use crate::ir::{Error, Program, Result, print, verify};
+use pilaster_ir::read::{self, ReadOptions};
+use pilaster_ir::{Error, Program, Result, print, verify};
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;

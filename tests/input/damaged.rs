@@ -1,7 +1,7 @@
 //! Damaged input is refused or read, and never causes a panic. What is read prints as text that we read.
 
 use super::{SYNTAX, reprint, reprint_with, syntax};
-use pilaster::ir::read::ReadOptions;
+use pilaster_ir::read::ReadOptions;
 use rayon::prelude::*;
 
 /// How many mutants each file gets. `PILASTER_MUTANTS` asks for a longer run.

@@ -4,8 +4,8 @@ mod damaged;
 mod llvm;
 mod refusals;
 
-use pilaster::ir::read::{self, ReadOptions};
-use pilaster::ir::{self, print, verify};
+use pilaster_ir::read::{self, ReadOptions};
+use pilaster_ir::{self as ir, print, verify};
 use std::fs;
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,7 @@
 //! Runs a function that touches no memory, with poison as a value like any other.
 
-use pilaster::ir::eval::{self, Concrete, Fault, Operand};
-use pilaster::ir::*;
+use pilaster_ir::eval::{self, Concrete, Fault, Operand};
+use pilaster_ir::*;
 
 /// Each also comes negated. The last is a NaN.
 pub const SPECIAL_FLOATS: [f32; 8] = [0.0, 1.0, 2.0, 3.0, 1e-45, f32::MAX, f32::INFINITY, f32::NAN];

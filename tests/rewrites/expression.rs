@@ -16,7 +16,7 @@
 
 use super::evaluation::SPECIAL_FLOATS;
 use fastrand::Rng;
-use pilaster::ir::{Flags, FloatPredicate, IntPredicate, Opcode};
+use pilaster_ir::{Flags, FloatPredicate, IntPredicate, Opcode};
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 

@@ -11,9 +11,10 @@ mod shapes;
 use evaluation::{inputs, is_refinement, run};
 use expression::{Choices, function_text};
 use fastrand::Rng;
-use pilaster::ir::read::{self, ReadOptions};
-use pilaster::ir::{Flags, Function, Module, Program, print};
-use pilaster::{PassOptions, run_passes};
+use pilaster::PassOptions;
+use pilaster::internal::run_passes;
+use pilaster_ir::read::{self, ReadOptions};
+use pilaster_ir::{Flags, Function, Module, Program, print};
 use rayon::prelude::*;
 
 const INSTCOMBINE: &[&str] = &["instcombine"];

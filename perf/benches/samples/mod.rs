@@ -1,7 +1,7 @@
 //! The modules that the benchmarks run on.
 
-use pilaster::ir::Program;
-use pilaster::ir::read::{self, ReadOptions};
+use pilaster_ir::Program;
+use pilaster_ir::read::{self, ReadOptions};
 use std::fmt::Write;
 use std::path::Path;
 

@@ -3,7 +3,7 @@
 use crate::cli::diagnostic::Diagnostic;
 use crate::cli::input::Input;
 use crate::cli::{archive, is_standard_stream};
-use pilaster::ir::read::is_bitcode;
+use pilaster_ir::read::is_bitcode;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Read;

@@ -3,7 +3,7 @@
 use crate::cli::diagnostic::Diagnostic;
 use crate::cli::input::Input;
 use crate::cli::{output, process, threads, variable};
-use pilaster::ir::{parallel, read};
+use pilaster_ir::{parallel, read};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;

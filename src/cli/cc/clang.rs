@@ -2,7 +2,7 @@
 
 use crate::cli::diagnostic::Diagnostic;
 use crate::cli::variable;
-use pilaster::ir::read::upgrade::VERSIONS;
+use pilaster_ir::read::upgrade::VERSIONS;
 use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::process::Command;

@@ -15,7 +15,7 @@ use super::input::Input;
 use super::{output, process, threads};
 use arguments::{CommandLine, File, Goal};
 use clang::Clang;
-use pilaster::ir::read::is_bitcode;
+use pilaster_ir::read::is_bitcode;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{ExitCode, Stdio};

@@ -1,7 +1,7 @@
 //! How two compilations differ.
 
 use super::{COUNTS, counts};
-use pilaster::Statistics;
+use pilaster::internal::Statistics;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;

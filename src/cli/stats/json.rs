@@ -2,7 +2,7 @@
 
 use super::COUNTS;
 use super::changes::{Changes, FunctionChange};
-use pilaster::{FunctionStatistics, PassStatistics, StackUse, Statistics};
+use pilaster::internal::{FunctionStatistics, PassStatistics, StackUse, Statistics};
 use serde_json::{Value, json};
 use std::time::Duration;
 

@@ -7,7 +7,8 @@ mod tables;
 use super::diagnostic::Diagnostic;
 use super::input::Input;
 use super::output;
-use pilaster::{CompileOptions, FunctionStatistics, Level, Statistics};
+use pilaster::internal::{FunctionStatistics, Statistics};
+use pilaster::{CompileOptions, Level};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -85,7 +86,7 @@ impl Arguments {
             options.level = self.level;
             let start = processor_time();
             let clock = Box::new(move || processor_time() - start);
-            input.process(options.read_options(), |lazy| pilaster::statistics(lazy, &options, clock))?
+            input.process(options.read_options(), |lazy| pilaster::internal::statistics(lazy, &options, clock))?
         };
         if let Some(name) = &self.function {
             statistics.functions.retain(|function| function.name == *name);

@@ -2,7 +2,7 @@
 
 use super::changes::{Changes, FunctionChange};
 use super::{COUNTS, counts};
-use pilaster::Statistics;
+use pilaster::internal::Statistics;
 use std::time::Duration;
 
 pub fn statistics(statistics: &Statistics, top: usize) -> String {
