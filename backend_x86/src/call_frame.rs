@@ -45,7 +45,7 @@ pub struct Description {
     bytes: Vec<u8>,
     reached: u32,
     depth: i32,
-    remembered_depths: smallvec::SmallVec<[i32; 2]>,
+    remembered_depths: pilaster_ir::SmallVec<[i32; 2]>,
 }
 
 impl Description {

@@ -10,6 +10,7 @@ pub mod allocate;
 #[cfg(feature = "assembler")]
 mod assemble;
 mod call_frame;
+mod capabilities;
 mod compile;
 #[cfg(feature = "dwarf")]
 pub mod debug;
@@ -23,10 +24,13 @@ pub mod object;
 mod padding;
 mod policy;
 mod select;
+mod sequential;
 mod statepoints;
 mod target;
 pub mod tidy;
 
+pub use capabilities::{implies_feature, vectors};
 pub use compile::{FunctionCompiler, StackUse};
 pub use features::Features;
+pub use sequential::compile_module;
 pub use target::{FileReader, RelocationModel, Target};

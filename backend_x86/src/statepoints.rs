@@ -23,6 +23,7 @@ struct Statepoint {
 struct Slots(HashMap<u64, (Vec<Value>, usize)>);
 
 pub fn lower(module: &Module, function: &Function) -> Result<Function> {
+    ensure_feature!("statepoints", "a function with a `gc` strategy");
     let (statepoints, mut function) = (find(module, function)?, function.clone());
     let (mut storage, mut slots, rows) = (EditStorage::default(), Slots::default(), function.insts());
     let mut editor = Editor::new(module, &mut function, &mut storage);

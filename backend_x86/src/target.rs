@@ -5,7 +5,9 @@ use crate::object::{Assembly, Symbol};
 use alloc::string::String;
 use core::hash::BuildHasher;
 use hashbrown::HashTable;
-use pilaster_ir::{CodeModel, Global, GlobalData, GlobalKind, Hasher, Linkage, Module, Result, TlsModel, bail, ensure};
+use pilaster_ir::{
+    CodeModel, Global, GlobalData, GlobalKind, Hasher, Linkage, Module, Result, TlsModel, bail, ensure, ensure_feature,
+};
 use spin::Once;
 
 /// Where the code may be loaded.
@@ -63,6 +65,9 @@ impl<'m> Target<'m> {
 
     /// As [`Target::new`], for a module whose assembly may read `files`.
     pub fn with_files(module: &'m Module, goal: Goal, files: Option<FileReader<'_>>) -> Result<Self> {
+        if goal != Goal::CompileTime {
+            ensure_feature!("optimize", "optimized code");
+        }
         check_triple(&module.triple)?;
         check_layout(&module.data_layout)?;
         let is_set = |flag| module.flag(flag).is_some_and(|value| value != 0);
@@ -90,6 +95,12 @@ impl<'m> Target<'m> {
             names: Once::new(),
         };
         if module.assembly.is_empty() { Ok(target) } else { target.with_module_assembly(files) }
+    }
+
+    /// Makes the object describe the source, if the module does.
+    #[cfg(feature = "dwarf")]
+    pub fn with_debug_information(self) -> Self {
+        Self { debug: crate::debug::Format::of(self.module, None), ..self }
     }
 
     #[cfg(feature = "assembler")]

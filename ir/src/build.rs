@@ -1,7 +1,6 @@
 //! Making instructions: one set of constructors for everything that can place a row.
 
 use crate::*;
-use smallvec::SmallVec;
 
 /// Somewhere to put new instructions. The constructors check nothing; the verifier does.
 pub trait Build<'m> {

@@ -139,7 +139,8 @@ impl<K: Entity, V> Column<K, V> {
     }
 
     /// Makes this `len` copies of `value`, keeping the allocation.
-    #[inline]
+    #[cfg_attr(feature = "speed", inline)]
+    #[cfg_attr(not(feature = "speed"), inline(never))]
     pub fn reset(&mut self, len: usize, value: V)
     where
         V: Clone,
@@ -157,7 +158,8 @@ impl<K: Entity, V> Column<K, V> {
     }
 
     /// The cell of `key`, after adding copies of `fill` if the column ends before it.
-    #[inline]
+    #[cfg_attr(feature = "speed", inline)]
+    #[cfg_attr(not(feature = "speed"), inline(never))]
     pub fn grown_to(&mut self, key: K, fill: V) -> &mut V
     where
         V: Clone,
@@ -168,7 +170,8 @@ impl<K: Entity, V> Column<K, V> {
         &mut self.cells[key.index()]
     }
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
+    #[cfg_attr(not(feature = "speed"), inline(never))]
     pub fn push(&mut self, value: V) -> K {
         let key = self.next_key();
         self.cells.push(value);
@@ -269,14 +272,16 @@ impl<K, V> DerefMut for Column<K, V> {
 impl<K: Entity, V> Index<K> for Column<K, V> {
     type Output = V;
 
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
+    #[cfg_attr(not(feature = "speed"), inline(never))]
     fn index(&self, key: K) -> &V {
         &self.cells[key.index()]
     }
 }
 
 impl<K: Entity, V> IndexMut<K> for Column<K, V> {
-    #[inline(always)]
+    #[cfg_attr(feature = "speed", inline(always))]
+    #[cfg_attr(not(feature = "speed"), inline(never))]
     fn index_mut(&mut self, key: K) -> &mut V {
         &mut self.cells[key.index()]
     }

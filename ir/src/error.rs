@@ -43,6 +43,14 @@ macro_rules! ensure {
     };
 }
 
+/// Refuses `what` unless the calling crate has the Cargo feature. The linker then drops the code that follows.
+#[macro_export]
+macro_rules! ensure_feature {
+    ($feature:literal, $what:literal) => {
+        $crate::ensure!(cfg!(feature = $feature), concat!($what, " needs a build with the `", $feature, "` feature"))
+    };
+}
+
 impl Error {
     #[cold]
     #[inline(never)]

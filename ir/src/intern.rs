@@ -44,15 +44,24 @@ impl<T> OnceCells<T> {
     }
 
     pub fn get_or_init(&self, index: u32, make: impl FnOnce() -> T) -> &T {
-        let (chunk, offset) = Self::place(index);
-        let len = 1usize << (chunk as u32 + FIRST_CHUNK_LOG);
-        self.chunks[chunk].call_once(|| (0..len).map(|_| Once::new()).collect())[offset].call_once(make)
+        self.cell(index).call_once(make)
     }
 
-    /// The cells that were written, in order.
-    pub fn into_values(self) -> impl Iterator<Item = T> {
-        let chunks = self.chunks.into_iter().filter_map(Once::try_into_inner);
-        chunks.flatten().filter_map(Once::try_into_inner)
+    fn cell(&self, index: u32) -> &Once<T> {
+        let (chunk, offset) = Self::place(index);
+        let len = 1usize << (chunk as u32 + FIRST_CHUNK_LOG);
+        &self.chunks[chunk].call_once(|| (0..len).map(|_| Once::new()).collect())[offset]
+    }
+
+    /// Empties the cells, and appends those that were written to `values`, in order.
+    fn move_to(&mut self, values: &mut Vec<T>) {
+        for chunk in self.chunks.iter_mut() {
+            for cell in core::mem::take(chunk).try_into_inner().unwrap_or_default() {
+                if let Some(value) = cell.try_into_inner() {
+                    values.push(value);
+                }
+            }
+        }
     }
 }
 
@@ -112,7 +121,7 @@ impl<K: Entity, T: Hash + Eq> Interner<K, T> {
     /// Moves all rows to the compact form, which is also quicker to read.
     pub fn settle(&mut self) {
         self.settled.reserve_exact(self.index.get_mut().len() - self.settled.len());
-        self.settled.extend(core::mem::take(&mut self.fresh).into_values());
+        self.fresh.move_to(&mut self.settled);
     }
 }
 

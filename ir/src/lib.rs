@@ -31,10 +31,13 @@ pub mod parallel;
 pub mod print;
 pub mod read;
 mod signature;
+#[cfg(not(feature = "speed"))]
+mod small_vec;
 mod sort;
 #[cfg(any(feature = "text", feature = "printer"))]
 mod spelling;
 mod types;
+mod vectors;
 pub mod verify;
 
 pub use attribute::*;
@@ -51,5 +54,10 @@ pub use intrinsic::*;
 pub use module::*;
 pub use opcode::*;
 pub use signature::*;
+#[cfg(not(feature = "speed"))]
+pub use small_vec::SmallVec;
+#[cfg(feature = "speed")]
+pub use smallvec::SmallVec;
 pub use sort::Arrange;
 pub use types::*;
+pub use vectors::Vectors;

@@ -1,7 +1,6 @@
 //! Matches the types of a call against [`Intrinsic::signature`].
 
-use crate::{Intrinsic, Type, TypeKind, Types};
-use smallvec::SmallVec;
+use crate::{Intrinsic, SmallVec, Type, TypeKind, Types};
 
 /// The types that an intrinsic is overloaded on, in the order of its mangled name.
 pub type Overloads = SmallVec<[Type; 4]>;

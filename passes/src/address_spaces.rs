@@ -9,7 +9,6 @@ use crate::pass::{Context, Scratch};
 use alloc::vec::Vec;
 use pilaster_ir::analysis::UseLists;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Space {

@@ -7,7 +7,6 @@ use crate::unreachable;
 use alloc::vec::Vec;
 use pilaster_ir::analysis::Cfg;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Address steps followed on the way to an object.
 const MAX_STEPS: usize = 16;

@@ -3,7 +3,6 @@
 use crate::hints::weights;
 use pilaster_ir::analysis::{Cfg, Loop, Loops};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// How often a loop is taken to go round.
 const TRIPS: f32 = 16.0;

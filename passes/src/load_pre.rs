@@ -12,7 +12,6 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use pilaster_ir::analysis::Cfg;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Blocks and accesses looked at for one load.
 const MAX_STEPS: u32 = 160;

@@ -11,7 +11,6 @@ use alloc::vec::Vec;
 use pilaster_ir::analysis::{Cfg, Groups};
 use pilaster_ir::metadata::Attachments;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows looked at for one copy.
 const MAX_STEPS: usize = 400;

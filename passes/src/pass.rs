@@ -2,6 +2,7 @@
 
 use crate::schedule::Scheduler;
 use crate::*;
+pub use pilaster_ir::Vectors;
 use pilaster_ir::analysis::{Cfg, Dominators};
 use pilaster_ir::*;
 
@@ -20,6 +21,8 @@ pub(crate) enum Scope {
     Module(fn(&mut Scheduler<'_>, &mut Program) -> Result<bool>),
     /// It works on one function at a time, and reads what has become of the callees.
     BottomUp(interprocedural::bottom_up::Plan<'static>),
+    /// The build lacks this Cargo feature. Pipelines skip the pass, and asking for it by name is an error.
+    Absent(&'static str),
 }
 
 /// What a pipeline aims for.
@@ -49,23 +52,6 @@ pub struct Settings {
     pub vectors: Option<fn(&Module, &Attributes) -> Vectors>,
     /// Whether a function has a target feature that it does not list, through its processor or another feature.
     pub implies_feature: Option<FeatureTest>,
-}
-
-/// A processor's vector unit, as far as it decides what is worth vectorizing.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Vectors {
-    /// The width of a register that has integer and floating-point lanes, or 0.
-    pub register_bits: u32,
-    /// Extensions, products, minima, blends and rounding are single instructions for most widths of lanes.
-    pub has_all_lane_widths: bool,
-    /// One instruction puts a register's bytes in any order.
-    pub shuffles_bytes: bool,
-    /// Each lane of a shift may have its own count.
-    pub shifts_lanes_apart: bool,
-    /// Loads and stores of 32-bit and 64-bit lanes take a mask.
-    pub has_masked_access: bool,
-    /// It has fused multiplication and addition.
-    pub fuses: bool,
 }
 
 /// Stands around every step of a pipeline, to time, check, show or skip it.

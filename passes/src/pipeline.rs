@@ -5,11 +5,15 @@ use crate::interprocedural::{dead_arguments, globaldce, globalopt, ipsccp, libra
 use crate::pass::Scope;
 use crate::schedule::{Scheduler, Step};
 use crate::*;
-use pilaster_ir::{Program, Result};
+use pilaster_ir::{Program, Result, bail, ensure_feature};
 
 macro_rules! passes {
-    ($($constant:ident $name:literal $scope:ident($run:expr) $summary:literal;)*) => {
-        $(pub(crate) static $constant: Pass = Pass { name: $name, summary: $summary, scope: Scope::$scope($run) };)*
+    ($($constant:ident $name:literal $scope:ident($run:expr) $summary:literal $(needs $feature:literal)?;)*) => {
+        $(pub(crate) static $constant: Pass = Pass {
+            name: $name,
+            summary: $summary,
+            scope: if cfg!(all($(feature = $feature)?)) { Scope::$scope($run) } else { Scope::Absent(concat!($($feature)?)) },
+        };)*
 
         /// Every pass, by name.
         pub static PASSES: &[&Pass] = &[$(&$constant),*];
@@ -21,11 +25,12 @@ passes! {
     ATOMIC_COMBINE "atomic-combine" Function(atomic_combine::run) "Merges neighbouring atomic updates of one address";
     COROUTINES "coroutines" Module(coroutines::run) "Splits C++ coroutines into ordinary functions";
     CONSTRAINT_ELIMINATION "constraint-elimination" Function(constraints::run)
-        "Folds the comparisons that follow from several earlier ones together";
+        "Folds the comparisons that follow from several earlier ones together" needs "extra-passes";
     CORRELATED_PROPAGATION "correlated-propagation" Function(simplify::run)
         "Uses the ranges that branches imply; the same walk as instcombine";
     DCE "dce" Function(dce::run) "Removes instructions that nothing observable needs";
-    DEADARGELIM "deadargelim" Module(dead_arguments::run) "Takes unneeded parameters and results from local functions";
+    DEADARGELIM "deadargelim" Module(dead_arguments::run) "Takes unneeded parameters and results from local functions"
+        needs "extra-passes";
     DSE "dse" Function(dse::run) "Removes stores that nothing can read";
     EARLY_CSE "early-cse" Function(simplify::run) "Reuses equal values and loads; the same walk as instcombine";
     ELIM_AVAIL_EXTERN "elim-avail-extern" Module(globaldce::drop_available_externally)
@@ -55,12 +60,13 @@ passes! {
     LOOP_FINISH "loop-finish" Function(loops::finish) "Runs licm on outer loops and loop-reduce, on one analysis";
     LOOP_IDIOM "loop-idiom" Function(loops::idiom) "Turns loops that fill or copy into memset, memcpy and memmove";
     LOOP_INTERCHANGE "loop-interchange" Function(loops::interchange)
-        "Exchanges nested loops, so that the inner one walks consecutive memory";
+        "Exchanges nested loops, so that the inner one walks consecutive memory" needs "extra-passes";
     LOOP_LOAD_ELIM "loop-load-elim" Function(loops::forward) "Replaces a load of what the previous trip stored by a phi";
     LOOP_REDUCE "loop-reduce" Function(loops::reduce) "Gives the addresses in a loop forms that need no arithmetic";
     LOOP_ROTATE "loop-rotate" Function(loops::rotate) "Moves a loop's test from its top to its bottom";
     LOOP_UNROLL "loop-unroll" Function(loops::unroll) "Replaces a loop of a few trips by copies of its body, and repeats a tiny body";
-    LOOP_VECTORIZE "loop-vectorize" Function(loops::vectorize) "Runs several trips of a loop at once, in vectors";
+    LOOP_VECTORIZE "loop-vectorize" Function(loops::vectorize) "Runs several trips of a loop at once, in vectors"
+        needs "vectorize";
     LOWER_CONSTANT "lower-constant-intrinsics" Function(constant_intrinsics::run)
         "Answers llvm.is.constant and llvm.objectsize, and drops the code that this rules out";
     MARK_TAIL_CALLS "mark-tail-calls" Function(tail_calls::run) "Marks the calls that may become jumps";
@@ -79,7 +85,8 @@ passes! {
     LOOP_UNSWITCH "simple-loop-unswitch" Function(loops::unswitch) "Tests invariant conditions once, in front of their loop";
     SIMPLIFYCFG "simplifycfg" Function(simplifycfg::run) "Joins and skips blocks, and turns branches into selects and switches";
     SINK "sink" Function(sink::run) "Moves instructions into the one arm of a branch that needs them";
-    SLP "slp-vectorizer" Function(slp::run) "Joins stores to neighbouring addresses, and what they store, into vectors";
+    SLP "slp-vectorizer" Function(slp::run) "Joins stores to neighbouring addresses, and what they store, into vectors"
+        needs "vectorize";
     SPEC_PHIS "spec-phis" Function(regroup::around_phis::run) "Moves the users of a phi of constants to where those are immediates";
     SROA "sroa" Function(sroa::run) "Turns stack slots into SSA values";
     SWITCH_TO_LOOKUP "switch-to-lookup" Module(switch_tables::run) "Replaces a switch that chooses constants by arithmetic or a table";
@@ -148,6 +155,7 @@ pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observ
     if settings.goal == Goal::Essentials {
         return run_passes(program, &[&COROUTINES, &ALWAYS_INLINE, &LOWER_CONSTANT], settings, observer);
     }
+    ensure_feature!("optimize", "optimizing");
     let mut scheduler = Scheduler::new(observer, settings);
     scheduler.run(program, &[&COROUTINES])?;
     scheduler.each_function(program, EARLY)?;
@@ -173,5 +181,11 @@ pub fn run_passes(
     settings: Settings,
     observer: &dyn Observer,
 ) -> Result<()> {
+    for pass in passes.iter().filter(|pass| !pass.is_essential()) {
+        ensure_feature!("optimize", "optimizing");
+        if let Scope::Absent(feature) = pass.scope {
+            bail!("the pass `{}` needs a build with the `{feature}` feature", pass.name);
+        }
+    }
     Scheduler::new(observer, settings).run(program, passes)
 }

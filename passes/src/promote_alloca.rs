@@ -10,7 +10,6 @@ use crate::{dce, sroa};
 use alloc::vec::Vec;
 use pilaster_ir::analysis::UseLists;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 const MAX_LANES: u64 = 16;
 const MAX_BYTES: u64 = 64;

@@ -6,7 +6,6 @@ use alloc::vec::Vec;
 use pilaster_ir::metadata::names::operator;
 use pilaster_ir::metadata::{Attachments, Batch, Cell, Kind, Node};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// How many address computations are looked through for the object that a variable is declared in.
 const MAX_OFFSETS: usize = 4;

@@ -3,7 +3,6 @@
 use crate::pass::{self, Context};
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Lanes of a vector that is taken apart.
 const MAX_LANES: u32 = 256;

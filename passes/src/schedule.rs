@@ -11,6 +11,7 @@ use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::sync::atomic::{AtomicUsize, Ordering};
 use pilaster_ir::{Arrange, AttributeKind, Function, Global, GlobalKind, Program, Result, parallel};
+use spin::Mutex;
 
 /// The fewest rows, over all functions of a batch, that repay waking other threads.
 const MIN_SHARED_ROWS: usize = 200;
@@ -69,7 +70,11 @@ pub(crate) fn run_steps(
         Goal::Peak => 3,
     };
     for (index, step) in steps.iter().enumerate().filter(|(_, step)| !is_exempt || step.pass.is_essential()) {
-        let Scope::Function(run) = step.pass.scope else { unreachable!("a step is a function pass") };
+        let run = match step.pass.scope {
+            Scope::Function(run) => run,
+            Scope::Absent(_) => continue,
+            _ => unreachable!("a step is a function pass"),
+        };
         let is_last_run = |&at: &usize| has_run >> at & 1 != 0 && core::ptr::eq(steps[at].pass, step.pass);
         if step.level > level
             || worker.function.inst_count() > step.max_rows
@@ -111,6 +116,7 @@ impl<'a> Scheduler<'a> {
             Scope::Function(_) => self.each_function(program, &[Step::once(pass)]),
             Scope::Module(run) => observer.module_step(pass, program, &mut |program| run(self, program)).map(drop),
             Scope::BottomUp(plan) => bottom_up::run(self, program, plan).map(drop),
+            Scope::Absent(_) => Ok(()),
         })
     }
 
@@ -139,23 +145,42 @@ impl<'a> Scheduler<'a> {
         globals: &[Global],
         work: impl Fn(&mut Worker, Global, &Function) -> Result<R> + Sync,
     ) -> Result<Vec<(Global, R)>> {
-        let mut queue =
-            Vec::from_iter(globals.iter().filter_map(|&global| Some((global, program.bodies[global].as_deref()?))));
-        let rows: usize = queue.iter().map(|(_, body)| body.inst_count()).sum();
-        let threads = if rows < MIN_SHARED_ROWS { 1 } else { self.workers.len().min(queue.len()) };
+        let jobs = jobs(program, globals);
+        let results = Vec::from_iter(jobs.iter().map(|_| Mutex::new(None)));
+        self.share(&jobs, &|worker, index| *results[index].lock() = Some(work(worker, jobs[index].0, jobs[index].1)));
+        let mut all = Vec::with_capacity(jobs.len());
+        for (job, result) in jobs.iter().zip(results) {
+            all.push((job.0, result.into_inner().expect("each job has been done")?));
+        }
+        Ok(all)
+    }
+
+    /// Gives the index of each job to some worker. It is not generic, so that all passes share its code.
+    fn share(&mut self, jobs: &[Job<'_>], work: &(dyn Fn(&mut Worker, usize) + Sync)) {
+        let rows: usize = jobs.iter().map(|(_, body)| body.inst_count()).sum();
+        let threads = if rows < MIN_SHARED_ROWS { 1 } else { self.workers.len().min(jobs.len()) };
+        let mut queue = Vec::from_iter(0..jobs.len());
         if threads > 1 {
-            queue.arrange_stably_by_key(|(_, body)| Reverse(body.inst_count()));
+            queue.arrange_stably_by_key(|&index| Reverse(jobs[index].1.inst_count()));
         }
         let next = AtomicUsize::new(0);
         let drain = |(): &mut (), worker: &mut Worker| {
-            let jobs = core::iter::from_fn(|| queue.get(next.fetch_add(1, Ordering::Relaxed)));
-            Vec::from_iter(jobs.map(|&(global, body)| (global, work(worker, global, body))))
+            while let Some(&index) = queue.get(next.fetch_add(1, Ordering::Relaxed)) {
+                work(worker, index);
+            }
         };
-        let shares = parallel::map(self.workers.iter_mut().take(threads).collect(), || (), drain);
-        let mut results = Vec::from_iter(shares.into_iter().flatten());
-        results.arrange_stably_by_key(|(global, _)| *global);
-        results.into_iter().map(|(global, result)| Ok((global, result?))).collect()
+        parallel::map(self.workers.iter_mut().take(threads).collect(), || (), drain);
     }
+}
+
+type Job<'p> = (Global, &'p Function);
+
+/// Those of `globals` that have a body, in module order.
+fn jobs<'p>(program: &'p Program, globals: &[Global]) -> Vec<Job<'p>> {
+    let mut jobs =
+        Vec::from_iter(globals.iter().filter_map(|&global| Some((global, program.bodies[global].as_deref()?))));
+    jobs.arrange_by_key(|job| job.0);
+    jobs
 }
 
 /// The functions that have a body.

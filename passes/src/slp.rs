@@ -13,7 +13,6 @@ use crate::scalarize::splat;
 use alloc::vec::Vec;
 use pilaster_ir::Opcode::*;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 const MAX_DEPTH: u32 = 12;
 const MAX_BUNDLES: usize = 64;

@@ -11,7 +11,6 @@ use crate::unreachable;
 use alloc::vec::Vec;
 use pilaster_ir::AttributeKind::*;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// The rows from a call to the `ret` that it leads to.
 const MAX_ROWS_TO_RETURN: usize = 32;

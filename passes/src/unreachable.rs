@@ -2,7 +2,6 @@
 
 use pilaster_ir::analysis::Cfg;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// The edge that a `br` or `switch` takes when its condition is the constant `condition`.
 pub fn taken_edge(function: &Function, terminator: Inst, condition: Value) -> Option<usize> {

@@ -10,8 +10,8 @@ mod tests;
 pub(crate) use fast::Fast;
 pub(crate) use moves::{clobbers, is_recipe};
 
-use crate::machine::{Goal, MachineFunction, Reg, RegSet};
-use pilaster_ir::{Result, error};
+use crate::machine::{MachineFunction, Reg, RegSet};
+use pilaster_ir::{Result, ensure_feature, error};
 
 const EXHAUSTED: &str = "an instruction needs more registers than the machine has";
 
@@ -30,10 +30,13 @@ pub struct Allocator {
 impl Allocator {
     /// Leaves rows that name only physical registers, with every tied row's `dst` equal to its `a`.
     pub fn run(&mut self, function: &mut MachineFunction) -> Result<()> {
+        if self.checked {
+            ensure_feature!("checker", "checking the register allocation");
+        }
         let checked = self.checked || (cfg!(debug_assertions) && function.rows.len() <= MAX_ROWS_CHECKED_IN_DEBUG);
-        let before = checked.then(|| function.clone());
+        let before = (cfg!(feature = "checker") && checked).then(|| function.clone());
         // A second return is an edge that liveness cannot see. The fast allocator needs none.
-        if function.goal == Goal::CompileTime || function.frame.returns_twice {
+        if !function.goal.optimizes() || function.frame.returns_twice {
             self.fast.run(function, RegSet::NONE)?;
         } else {
             self.optimizing.run(function)?;

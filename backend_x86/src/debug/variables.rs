@@ -7,8 +7,9 @@ use super::values::{Source, Values};
 use alloc::vec::Vec;
 use core::ops::Range;
 use pilaster_ir::metadata::{Field, Kind, MAX_SCOPE_DEPTH, Metadata, Node};
-use pilaster_ir::{Column, DebugRecord, DebugRecordKind, Def, HashMap, Inst, Module, Run, Type, Value, entity};
-use smallvec::SmallVec;
+use pilaster_ir::{
+    Column, DebugRecord, DebugRecordKind, Def, HashMap, Inst, Module, Run, SmallVec, Type, Value, entity,
+};
 
 entity! {
     /// One operand of a formula.

@@ -4,7 +4,6 @@ use super::gaps::{Gaps, Position};
 use crate::leb128;
 use crate::machine::{Block, Clause, Exceptions, MachineFunction};
 use crate::object::{Contents, Relocation, Symbol};
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use object::elf;
 use pilaster_ir::{Column, Result, bail};
@@ -114,7 +113,7 @@ struct Actions {
     records: Vec<u8>,
     /// The lists of types that exception specifications allow.
     filters: Vec<u8>,
-    known: BTreeMap<(i64, u32), u32>,
+    known: pilaster_ir::HashMap<(i64, u32), u32>,
 }
 
 impl Actions {

@@ -3,7 +3,6 @@
 use super::convention::PartTypes;
 use super::rebuild::{Rebuild, Values};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 type Sets = SmallVec<[AttributeSet; 8]>;
 

@@ -7,7 +7,6 @@ use super::machine::Machine;
 use super::rebuild::{Rebuild, Values};
 use crate::Features;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 pub type PartTypes = SmallVec<[Type; 4]>;
 

@@ -139,7 +139,8 @@ impl<'m> Machine<'m> {
     }
 
     fn has_native_form(self, function: &Function, operation: Operation, operands: &[Value]) -> bool {
-        crate::select::vector::has_native_form(self.module, function, self.features, operation, operands)
+        cfg!(feature = "simd")
+            && crate::select::vector::has_native_form(self.module, function, self.features, operation, operands)
     }
 
     fn takes_bitcast(self, from: Type, to: Type) -> bool {

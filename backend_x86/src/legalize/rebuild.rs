@@ -9,7 +9,6 @@ use super::survey::Survey;
 use alloc::vec::Vec;
 use core::ops::Range;
 use pilaster_ir::*;
-use smallvec::{SmallVec, smallvec};
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -299,7 +298,7 @@ impl Rebuild<'_, '_> {
     /// The parts of `value`, or `value` alone if it is legal. This emits no row.
     pub fn parts(&mut self, value: Value) -> Values {
         if self.machine.is_legal(self.ty(value)) {
-            return smallvec![self.resolve(value)];
+            return SmallVec::from_elem(self.resolve(value), 1);
         }
         self.part_range(value).map(|index| self.resolve(self.tables.parts[index])).collect()
     }

@@ -134,6 +134,14 @@ pub enum Goal {
     Size,
 }
 
+impl Goal {
+    /// Never true in a build without the `optimize` feature, which thus has no code for the other goals.
+    #[inline]
+    pub fn optimizes(self) -> bool {
+        cfg!(feature = "optimize") && self != Goal::CompileTime
+    }
+}
+
 /// Finished machine code that an [`Op::Bytes`] row stands for.
 #[derive(Clone, Default, Debug)]
 pub struct Blob {

@@ -4,7 +4,6 @@ use super::Symbol;
 use crate::Target;
 use pilaster_ir::eval::fold_constants;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Operations in one expression. Constants share their parts, so a small file can spell an exponential one.
 const MAX_OPERATIONS: u32 = 1 << 12;
@@ -91,7 +90,9 @@ impl Evaluator<'_, '_> {
                 }
                 let word = self.fold(constant).filter(|_| is_word).and_then(|folded| module.word(folded, 0));
                 let name = expression.opcode.name();
-                Address::number(word.ok_or_else(|| error!("no relocation can express this constant `{name}`"))? as i64)
+                let hint = if eval::FOLDS_EVERYTHING { "" } else { ", or it needs a build with the `folding` feature" };
+                let refusal = || error!("no relocation can express this constant `{name}`{hint}");
+                Address::number(word.ok_or_else(refusal)? as i64)
             }
             _ => bail!("no relocation can express this constant"),
         })

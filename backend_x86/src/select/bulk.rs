@@ -2,8 +2,7 @@
 
 use super::Select;
 use crate::machine::*;
-use pilaster_ir::{Inst, Intrinsic, Type, Value, error};
-use smallvec::SmallVec;
+use pilaster_ir::{Inst, Intrinsic, SmallVec, Type, Value, error};
 
 impl Select<'_> {
     /// How many bytes are moved without a call.

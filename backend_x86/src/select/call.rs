@@ -10,10 +10,9 @@ use crate::statepoints;
 use alloc::boxed::Box;
 use alloc::string::String;
 use pilaster_ir::{
-    AttributeKind, AttributeList, Attributes, CallSiteData, ConstantKind, Def, Inst, Module, Opcode, Result, Tail,
-    Type, Value, bail, ensure,
+    AttributeKind, AttributeList, Attributes, CallSiteData, ConstantKind, Def, Inst, Module, Opcode, Result, SmallVec,
+    Tail, Type, Value, bail, ensure,
 };
-use smallvec::SmallVec;
 
 /// What an argument register is filled from.
 #[derive(Clone, Copy)]

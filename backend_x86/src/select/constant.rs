@@ -3,10 +3,10 @@
 use super::{Select, start_of};
 use crate::machine::*;
 use crate::object::{self, Address, Contents, Symbol};
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
-use pilaster_ir::{self as ir, Align, Column, Def, Function, Global, HashMap, Label, Type, Value, error, zero_extend};
-use smallvec::SmallVec;
+use pilaster_ir::{
+    self as ir, Align, Column, Def, Function, Global, HashMap, Label, SmallVec, Type, Value, error, zero_extend,
+};
 
 /// Something that is worth making once for many uses.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,7 +24,7 @@ pub(super) struct Constants {
     hoisted: Vec<(Invariant, Reg, Option<u32>)>,
     first_hoisted: Column<ir::Block, Option<u32>>,
     /// The thread-local variables whose addresses the code so far expects in registers.
-    pub thread_variables: BTreeMap<Global, Reg>,
+    pub thread_variables: pilaster_ir::HashMap<Global, Reg>,
     pool: HashMap<Value, u32>,
     masks: HashMap<SmallVec<[u8; 32]>, u32>,
     labels: HashMap<Label, ir::Block>,

@@ -64,7 +64,7 @@ impl Select<'_> {
 
     /// The code at the start of the function. By now every use of a parameter has been selected.
     pub(super) fn receive_parameters(&mut self) {
-        let mut raw_bits = smallvec::SmallVec::<[(Reg, Reg); 4]>::new();
+        let mut raw_bits = pilaster_ir::SmallVec::<[(Reg, Reg); 4]>::new();
         for from_registers in [true, false] {
             for (index, &parameter) in self.function.arguments().iter().enumerate() {
                 let ((place, is_raw), mut dst) = (self.tables.signature.places[index], super::own_register(parameter));

@@ -75,7 +75,7 @@ impl Select<'_> {
         layout.order.clear();
         layout.links.clear();
         layout.links.extend(pilaster_ir::Run::new(0, function.block_count()).map(unlinked));
-        if self.policy.goal == Goal::CompileTime {
+        if !self.policy.goal.optimizes() {
             let has_code =
                 |&block: &Block| self.tables.survey.as_written || self.tables.profile.cfg.is_reachable(block);
             return function.blocks().filter(has_code).for_each(|block| layout.place(block));

@@ -7,7 +7,7 @@
 //! Each row's code is written forwards and then turned round, and each block is turned back when the blocks
 //! are laid out.
 //!
-//! Most unoptimized functions take the shorter way in [`direct`].
+//! Most unoptimized functions take the shorter way in [`direct`], if the build has the `speed` feature.
 
 mod address;
 #[cfg_attr(not(feature = "assembler"), path = "asm/absent.rs")]
@@ -110,7 +110,10 @@ impl Selector {
         policy: Policy,
         out: &mut MachineFunction,
     ) -> Result<Registers> {
-        if policy.goal == Goal::CompileTime && self.start(target, global, legal, policy, out)?.directly() {
+        if cfg!(feature = "speed")
+            && !policy.goal.optimizes()
+            && self.start(target, global, legal, policy, out)?.directly()
+        {
             return Ok(Registers::Physical);
         }
         self.direct.opening_rows = None;
@@ -325,7 +328,7 @@ impl Select<'_> {
 
     #[cfg_attr(feature = "speed", inline(always))]
     fn optimizing(&self) -> bool {
-        self.policy.goal != Goal::CompileTime
+        self.policy.goal.optimizes()
     }
 
     #[cfg_attr(feature = "speed", inline(always))]

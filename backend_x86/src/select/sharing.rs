@@ -115,7 +115,7 @@ impl Select<'_> {
 
     fn merge_slots(&mut self, batch: &[(Reverse<u32>, Value, Slot)], conflicts: &[Objects; BATCH]) {
         // For each object that keeps its slot: those in it, and those that may be live when one of them starts.
-        let mut groups = smallvec::SmallVec::<[(Slot, Objects, Objects); BATCH]>::new();
+        let mut groups = pilaster_ir::SmallVec::<[(Slot, Objects, Objects); BATCH]>::new();
         for ((index, &(_, object, own)), &live) in (0..).zip(batch).zip(conflicts) {
             let (bit, slots) = (1 << index, &mut self.out.slots);
             let fits = |group: &&mut (Slot, Objects, Objects)| {

@@ -4,8 +4,7 @@ use super::Select;
 use crate::machine::*;
 use alloc::vec::Vec;
 use core::ops::Range;
-use pilaster_ir::{self as ir, Align, Arrange, Column, Inst, Opcode, Type, View, zero_extend};
-use smallvec::SmallVec;
+use pilaster_ir::{self as ir, Align, Arrange, Column, Inst, Opcode, SmallVec, Type, View, zero_extend};
 
 /// Fewer ranges than this are quicker to compare with than to look up.
 const MIN_TABLE_RANGES: usize = 4;

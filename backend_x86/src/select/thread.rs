@@ -3,7 +3,8 @@
 use super::Select;
 use crate::abi::Abi;
 use crate::machine::*;
-use pilaster_ir::{Def, Global, Intrinsic, TlsModel, Value};
+use alloc::vec::Vec;
+use pilaster_ir::{Arrange, Def, Global, Intrinsic, TlsModel, Value};
 
 impl Select<'_> {
     pub(super) fn thread_pointer(&mut self) -> Reg {
@@ -38,7 +39,8 @@ impl Select<'_> {
     /// start of a block and after each call, which may set up the thread pointer or move a fiber to another thread.
     #[cold]
     pub(super) fn find_thread_variables(&mut self, first: impl FnOnce(&mut Self)) {
-        let variables = core::mem::take(&mut self.tables.constants.thread_variables);
+        let mut variables = Vec::from_iter(self.tables.constants.thread_variables.drain());
+        variables.arrange_by_key(|&(variable, _)| variable);
         first(self);
         variables.into_iter().for_each(|(variable, dst)| self.thread_address(dst, variable));
     }

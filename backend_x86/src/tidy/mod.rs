@@ -24,7 +24,7 @@ pub struct Tidier {
 
 impl Tidier {
     pub fn run(&mut self, function: &mut MachineFunction) {
-        if function.goal == Goal::CompileTime || function.frame.naked || function.frame.returns_twice {
+        if !function.goal.optimizes() || function.frame.naked || function.frame.returns_twice {
             return;
         }
         self.jumps.simplify(function);

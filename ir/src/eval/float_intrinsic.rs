@@ -152,6 +152,9 @@ pub(super) fn approximation(intrinsic: Intrinsic) -> Option<fn(f64, f64) -> f64>
 }
 
 fn approximate(intrinsic: Intrinsic, operands: &[Operand<'_>]) -> Outcome {
+    if !cfg!(feature = "math") {
+        return Err(Fault::Unsupported);
+    }
     let format = Format::of(operands[0].ty)?;
     let function = approximation(intrinsic).filter(|_| format.sign() < 1 << 64).ok_or(Fault::Unsupported)?;
     let double = |operand| {

@@ -4,13 +4,15 @@
 
 use super::{Concrete, Operand, call, evaluate, is_approximate, word};
 use crate::*;
-use smallvec::SmallVec;
+
+/// Whether the build has the `folding` feature.
+pub const FOLDS_EVERYTHING: bool = cfg!(feature = "folding");
 
 /// Bits in an operand or a result. Keeps a fold cheap: wide division is quadratic.
 const MAX_FOLDED_BITS: u64 = 4096;
 
 /// The constant that `operation` gives, if all `operands` are constants and it can be known.
-/// For a call, the last operand is the callee, as in a row.
+/// Without the `folding` feature, only integers of up to 64 bits are folded. For a call, the last operand is the callee, as in a row.
 #[inline]
 pub fn fold(module: &Module, function: &mut Function, operation: Operation, operands: &[Value]) -> Option<Value> {
     if !operands.iter().all(|&operand| function.is_constant(operand)) {
@@ -19,7 +21,8 @@ pub fn fold(module: &Module, function: &mut Function, operation: Operation, oper
     match fold_words(function, operation, operands) {
         Some(Some(word)) => Some(function.int(operation.ty, word as i64)),
         Some(None) => Some(function.intern(operation.ty, Def::Poison)),
-        None => fold_values(module, function, operation, operands),
+        None if FOLDS_EVERYTHING => fold_values(module, function, operation, operands),
+        None => None,
     }
 }
 
@@ -63,7 +66,9 @@ fn has_effects(effects: Effects) -> bool {
 /// As [`fold`], for module-level constants.
 pub fn fold_constants(module: &Module, operation: Operation, operands: &[Constant]) -> Option<Constant> {
     let Operation { opcode, flags, detail, ty } = operation;
-    if let (Opcode::ExtractValue, &[aggregate]) = (opcode, operands) {
+    if !FOLDS_EVERYTHING {
+        return None;
+    } else if let (Opcode::ExtractValue, &[aggregate]) = (opcode, operands) {
         let path = module.indices(detail.into());
         return path.iter().try_fold(aggregate, |constant, &index| module.element(constant, index.into()));
     }

@@ -1,8 +1,8 @@
 //! Two's complement integers of any width. Up to 128 bits they need no allocation.
 
+use crate::SmallVec;
 use crate::zero_extend;
 use core::cmp::Ordering;
-use smallvec::{SmallVec, smallvec};
 
 /// A bit pattern of one bit or more. Arithmetic wraps, and takes operands of one width.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -24,7 +24,7 @@ impl Int {
     }
 
     pub fn zero(bits: u32) -> Int {
-        Int { words: smallvec![0; bits.div_ceil(64) as usize], bits }
+        Int { words: SmallVec::from_elem(0, bits.div_ceil(64) as usize), bits }
     }
 
     /// `value`, zero-extended or truncated.

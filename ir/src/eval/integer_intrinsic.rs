@@ -3,8 +3,7 @@
 use super::integer::exact;
 use super::word::DIVISION_BY_ZERO;
 use super::{Concrete, Fault, Int, Operand, Outcome};
-use crate::{Intrinsic, Module, Opcode, Type};
-use smallvec::SmallVec;
+use crate::{Intrinsic, Module, Opcode, SmallVec, Type};
 
 /// `ty` is the result's type; for a pair, that of its second field.
 pub(super) fn call(module: &Module, intrinsic: Intrinsic, ty: Type, operands: &[Operand<'_>]) -> Outcome {

@@ -16,12 +16,11 @@ mod vector;
 pub mod word;
 
 pub use concrete::{Concrete, MAX_SCALARS, Operand};
-pub use fold::{fold, fold_constants};
+pub use fold::{FOLDS_EVERYTHING, fold, fold_constants};
 pub use int::Int;
 pub use intrinsic::{call, is_approximate};
 
-use crate::{Flags, Module, Opcode, Operation, Shape, Type};
-use smallvec::SmallVec;
+use crate::{Flags, Module, Opcode, Operation, Shape, SmallVec, Type};
 
 /// Why an operation has no result.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

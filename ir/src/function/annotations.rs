@@ -2,9 +2,8 @@
 
 use super::{Block, Function, Inst, Value};
 use crate::metadata::{Attachments, Location, Metadata};
-use crate::{Column, Constant, Entity, Global, GlobalKind, Label, Module, Str};
+use crate::{Column, Constant, Entity, Global, GlobalKind, Label, Module, SmallVec, Str};
 use alloc::vec::Vec;
-use smallvec::SmallVec;
 
 #[derive(Clone, Default)]
 pub(super) struct Annotations {
@@ -106,9 +105,15 @@ impl Function {
         self.annotations.get_or_insert_default()
     }
 
+    /// A build without the `debug-info` feature sees no locations or records, and so has no code that maintains them.
+    #[inline]
+    fn debug_annotations(&self) -> Option<&Annotations> {
+        self.annotations.as_deref().filter(|_| cfg!(feature = "debug-info"))
+    }
+
     #[inline]
     pub fn location(&self, inst: Inst) -> Option<Location> {
-        cell(&self.annotations.as_ref()?.locations, inst)
+        cell(&self.debug_annotations()?.locations, inst)
     }
 
     #[inline]
@@ -174,7 +179,7 @@ impl Function {
     /// Every debug record with the row that it stands in front of, in program order.
     #[inline]
     pub fn debug_records(&self) -> &[(Inst, DebugRecord)] {
-        self.annotations.as_ref().map_or(&[], |annotations| &annotations.debug_records)
+        self.debug_annotations().map_or(&[], |annotations| &annotations.debug_records)
     }
 
     #[inline]
@@ -192,7 +197,8 @@ impl Function {
 
     /// Removes all debug records, for the caller to push again those that it wants.
     pub fn take_debug_records(&mut self) -> Vec<(Inst, DebugRecord)> {
-        self.annotations.as_mut().map(|annotations| core::mem::take(&mut annotations.debug_records)).unwrap_or_default()
+        let annotations = self.annotations.as_mut().filter(|_| cfg!(feature = "debug-info"));
+        annotations.map(|annotations| core::mem::take(&mut annotations.debug_records)).unwrap_or_default()
     }
 
     #[inline]

@@ -1,11 +1,10 @@
 //! A function's values: a type and a packed definition each.
 
 use super::{Function, Inst, Value};
-use crate::{Column, Constant, ConstantKind, Global, Intrinsic, Module, Run, Type, sign_extend};
+use crate::{Column, Constant, ConstantKind, Global, Intrinsic, Module, Run, SmallVec, Type, sign_extend};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use hashbrown::HashTable;
-use smallvec::SmallVec;
 
 /// Where a value comes from. Within a function, equal constants are the same [`Value`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

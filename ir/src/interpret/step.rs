@@ -4,7 +4,6 @@ use super::link::Callee;
 use super::{Flow, Host, Machine, defined, undefined, unsupported};
 use crate::eval::{self, Concrete, Int, Operand};
 use crate::*;
-use smallvec::SmallVec;
 
 /// `getelementptr`s followed back from an address in search of the variable that it came from.
 const MAX_ADDRESS_STEPS: usize = 8;

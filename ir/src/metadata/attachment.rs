@@ -1,8 +1,7 @@
 //! The `!kind !node` pairs on instructions and globals.
 
 use super::{Metadata, Node};
-use crate::{Module, Str, entity};
-use smallvec::SmallVec;
+use crate::{Module, SmallVec, Str, entity};
 
 entity! {
     /// An interned list of attachments.

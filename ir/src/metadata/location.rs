@@ -1,8 +1,7 @@
 //! Source locations, and what inlining does to them.
 
 use super::{Cell, Field, Kind, Metadata, MetadataTable, Node};
-use crate::HashMap;
-use smallvec::SmallVec;
+use crate::{HashMap, SmallVec};
 
 /// How far a chain of scopes or of inlined calls is followed. Real ones are far shorter; a malformed one is a cycle.
 pub const MAX_SCOPE_DEPTH: usize = 1024;

@@ -5,12 +5,11 @@
 
 use super::cell::BATCH_HANDLES;
 use super::{Attachment, Attachments, Cell, Field, Integer, Kind, Metadata, Node};
-use crate::{Interner, OnceCells, Result, Run, ensure, entity};
+use crate::{Interner, OnceCells, Result, Run, SmallVec, ensure, entity};
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicU32, Ordering};
-use smallvec::SmallVec;
 use spin::{Mutex, Once};
 
 /// A batch's handles start at a multiple of this, so that a handle finds its batch by one look-up.

@@ -14,7 +14,7 @@ mod text;
 pub mod upgrade;
 
 use crate::verify::Verifier;
-use crate::{Bodies, Function, Global, Inst, Module, Program, Result, bail, parallel};
+use crate::{Bodies, Function, Global, Inst, Module, Program, Result, bail, ensure_feature, parallel};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
@@ -74,17 +74,23 @@ pub fn is_bitcode(input: &[u8]) -> bool {
 /// Like [`open`], but adds to the interned tables of `module`, which has no globals or comdats.
 #[cfg_attr(not(any(feature = "bitcode", feature = "text")), expect(unused_variables))]
 pub(crate) fn open_into(module: Module, input: &[u8], options: ReadOptions) -> Result<LazyProgram<'_>> {
+    if options.attachments {
+        ensure_feature!("attachments", "reading attachments");
+    }
+    if options.debug_info {
+        ensure_feature!("debug-info", "reading debug information");
+    }
     if is_bitcode(input) {
         #[cfg(feature = "bitcode")]
         return bitcode::open(module, input, options);
         #[cfg(not(feature = "bitcode"))]
-        bail!("this build has no bitcode reader")
+        bail!("reading bitcode needs a build with the `bitcode` feature")
     }
 
     #[cfg(feature = "text")]
     return text::open(module, input, options);
     #[cfg(not(feature = "text"))]
-    bail!("this build has no text reader")
+    bail!("the input is not bitcode, and reading text needs a build with the `text` feature")
 }
 
 impl LazyProgram<'_> {

@@ -1,7 +1,6 @@
 //! Linear inequalities over integers without bounds, and whether a few of them contradict each other.
 
-use pilaster_ir::Value;
-use smallvec::SmallVec;
+use pilaster_ir::{SmallVec, Value};
 
 /// The variables of one question.
 pub const MAX_VARIABLES: usize = 8;

@@ -49,6 +49,7 @@ pub(crate) fn run(scheduler: &mut Scheduler<'_>, program: &mut Program) -> Resul
     if !has_coroutines(&program.module) {
         return Ok(false);
     }
+    ensure_feature!("coroutines", "a coroutine");
     refuse_other_kinds(&program.module)?;
     let calls = scheduler.map(program, &schedule::definitions(program), |_, _, body| Ok(intrinsic_calls(body)))?;
     let calls = Vec::from_iter(calls.into_iter().filter(|(_, calls)| !calls.is_empty()));

@@ -8,7 +8,6 @@ use crate::unreachable::edge_for;
 use alloc::collections::BinaryHeap;
 use core::cmp::Reverse;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// The cost of a row that becomes one machine instruction.
 pub const ROW: i32 = 5;

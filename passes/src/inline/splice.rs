@@ -9,7 +9,6 @@ use crate::hints::Hints;
 use alloc::vec::Vec;
 use pilaster_ir::metadata::{Attachments, InlinedCall, Location};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// A call, and the body that is to replace it.
 pub struct Site<'a> {

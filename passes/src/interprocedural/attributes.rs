@@ -9,7 +9,6 @@ use crate::inline::direct_callee;
 use crate::pass;
 use pilaster_ir::AttributeKind::*;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// All memory but that which only other modules can reach.
 const ACCESSIBLE: MemoryEffects = MemoryEffects(0xf3);

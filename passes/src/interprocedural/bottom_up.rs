@@ -19,7 +19,6 @@ use alloc::boxed::Box;
 use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 use spin::{Mutex, Once};
 
 /// The rows that must be due before another thread repays its waking.

@@ -11,7 +11,6 @@ use alloc::vec::Vec;
 use pilaster_ir::AttributeKind::*;
 use pilaster_ir::analysis::Groups;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 struct Needs {
     cells: Cells,

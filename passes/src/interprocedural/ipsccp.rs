@@ -11,7 +11,6 @@ use crate::schedule::{self, Scheduler};
 use alloc::vec::Vec;
 use pilaster_ir::analysis::Groups;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// How often simplification gets to rule out flows.
 const MAX_ROUNDS: usize = 3;

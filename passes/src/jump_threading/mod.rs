@@ -15,7 +15,6 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use pilaster_ir::analysis::{Cfg, Use};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// The rows that may be copied to save a branch. Markers are free, and a call counts as several.
 const MAX_COST: u8 = 6;

@@ -9,7 +9,6 @@ use super::{Nest, Shape};
 use alloc::vec::Vec;
 use core::cell::OnceCell;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Dominators of a loop whose conditions are looked at.
 const MAX_DOMINATORS: usize = 12;

@@ -5,7 +5,6 @@ use super::{Nest, Shape};
 use crate::ssa::Graph;
 use pilaster_ir::analysis::{Cfg, Dominators, Use};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 impl Nest<'_, '_> {
     /// Closes a copyable loop over the values of `blocks`. Unless it has a sole exit, no edge may have changed since

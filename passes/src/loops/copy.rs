@@ -3,7 +3,6 @@
 use super::{Nest, Shape};
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// What stands for each value and block in the copy that is being made.
 #[derive(Default)]

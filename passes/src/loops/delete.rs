@@ -3,7 +3,6 @@
 use super::evolution::Reading;
 use super::{Nest, Shape};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Levels of a nest that go in one run.
 const MAX_ROUNDS: usize = 3;

@@ -5,7 +5,6 @@ use super::Nest;
 use alloc::vec::Vec;
 use pilaster_ir::analysis::Loop;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Levels of loops, from the innermost, that are transformed. So a block is looked at a bounded number of times.
 const MAX_HEIGHT: u8 = 6;

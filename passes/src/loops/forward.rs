@@ -4,7 +4,6 @@ use super::evolution::Reading;
 use super::{Nest, Shape};
 use crate::alias::{ANYWHERE, Place, is_plain};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows of a loop that write. Each load is compared with all of them.
 const MAX_WRITERS: usize = 8;

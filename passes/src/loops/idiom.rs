@@ -7,7 +7,6 @@ use crate::alias::{ANYWHERE, Place, is_plain};
 use crate::bytes::is_bits;
 use crate::library::forgoes_builtins;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows of a loop that touch memory. Each store is checked against all of them.
 const MAX_TOUCHES: usize = 16;

@@ -9,7 +9,6 @@ use super::{Nest, Shape};
 use crate::alias::{ANYWHERE, Place, is_plain};
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows of a nest. Every two of its accesses are compared.
 const MAX_SIZE: usize = 150;

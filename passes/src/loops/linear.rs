@@ -2,7 +2,6 @@
 
 use super::Nest;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Terms of a sum. Real subscripts have a few, and each operation is linear in them.
 const MAX_TERMS: usize = 8;

@@ -75,12 +75,14 @@ loop_passes! {
             licm::run(nest);
             simplify_counters(nest);
             unswitch::run(nest, if nest.goal == Goal::Peak { unswitch::Reach::Any } else { unswitch::Reach::Exits });
-            if nest.goal == Goal::Peak {
+            if cfg!(feature = "extra-passes") && nest.goal == Goal::Peak {
                 interchange::run(nest);
             }
             idiom::run(nest);
             delete::run(nest);
-            vectorize::run(nest);
+            if cfg!(feature = "vectorize") {
+                vectorize::run(nest);
+            }
             unroll::run(nest, unroll::Spare::Nothing);
             forward::run(nest);
             partial::run(nest);

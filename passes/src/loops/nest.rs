@@ -71,7 +71,7 @@ pub fn edit(
         editor: Editor::new(module, function, &mut scratch.edit),
         global,
         goal: goal_of(context),
-        vectors: context.vectors(),
+        vectors: if cfg!(feature = "vectorize") { context.vectors() } else { Vectors::default() },
         cfg: &mut scratch.cfg,
         dominators: &mut scratch.dominators,
         loops: &mut own.loops,

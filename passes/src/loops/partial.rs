@@ -5,7 +5,6 @@
 use super::evolution::Reading;
 use super::{Nest, Shape};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows that the copies may come to. In a longer body the loop's own instructions do not count.
 const MAX_ROWS: usize = 48;

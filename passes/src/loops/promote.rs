@@ -8,7 +8,6 @@ use super::{Nest, Shape};
 use crate::alias::{ANYWHERE, Object, Place, is_plain};
 use crate::ssa::Graph;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows of a loop that touch memory. Each candidate is checked against all of them.
 const MAX_TOUCHES: usize = 160;

@@ -8,7 +8,6 @@ use super::linear::Linear;
 use super::{Nest, Shape};
 use crate::bytes::int_of_size;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Bases and pointers that a loop is given. Each takes a register.
 const MAX_STREAMS: usize = 10;

@@ -7,7 +7,6 @@ use super::{Nest, Shape};
 use crate::pass::Goal;
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows of a header that are worth having twice.
 const MAX_HEADER_ROWS: usize = 16;

@@ -8,7 +8,6 @@ use crate::pass::Goal;
 use crate::unreachable::keep_edge;
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows that the copies of a loop may come to, once constants are folded.
 const MAX_COST: u64 = 150;

@@ -6,7 +6,6 @@
 use super::evolution::Reading;
 use super::{Nest, Shape};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Operations between a counter and its extension.
 const MAX_DEPTH: u32 = 4;

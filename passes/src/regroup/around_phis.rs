@@ -5,7 +5,6 @@ use crate::edges::{incoming, is_redirectable};
 use crate::pass::{Context, Scratch};
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// The entries of a phi, and its users.
 const MAX_COPIES: (usize, usize) = (8, 4);

@@ -7,7 +7,6 @@ use crate::pass::{Context, Scratch};
 use alloc::vec::Vec;
 use pilaster_ir::analysis::Dominators;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// One regrouping may make room for another.
 const MAX_ROUNDS: usize = 4;

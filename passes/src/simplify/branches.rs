@@ -5,7 +5,6 @@ use crate::facts::{Range, tracked_width};
 use crate::hints;
 use pilaster_ir::metadata::Attachments;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// The cases of a `switch` whose default still learns that it is none of them.
 const MAX_EXCLUDED_CASES: usize = 4;

@@ -2,7 +2,6 @@
 
 use super::Simplifier;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows between the call and the test.
 const MAX_DEPTH: u32 = 6;

@@ -28,7 +28,6 @@ use crate::pass::{self, Context};
 use pilaster_ir::analysis::UseCounts;
 use pilaster_ir::metadata::{Attachments, Location};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// How deep rewrites may call on further rewrites. It also ends any cycle of them.
 const MAX_REWRITE_DEPTH: u32 = 6;

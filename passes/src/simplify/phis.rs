@@ -5,7 +5,6 @@ use crate::facts::{Facts, Range, tracked_width};
 use alloc::vec::Vec;
 use pilaster_ir::metadata::Attachments;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Phis searched for a cycle that only one value enters.
 const MAX_CYCLE: usize = 12;

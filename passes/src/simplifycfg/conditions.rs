@@ -6,7 +6,6 @@ use crate::edges::{self, incoming, is_wide, phis_agree};
 use crate::records;
 use pilaster_ir::metadata::Attachments;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// The cost of the rows that may run needlessly, and the selects that may be made, so that a join disappears.
 const MAX_FLATTENED: (u32, usize) = (4, 3);

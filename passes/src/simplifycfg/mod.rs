@@ -14,7 +14,6 @@ use crate::pass::{self, Context};
 use crate::{records, unreachable};
 use pilaster_ir::metadata::Attachments;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// The rows of a block that is joined to its predecessor on the way up, where they may be moved again and again.
 const MAX_EARLY_JOIN: usize = 12;

@@ -3,7 +3,6 @@
 use super::Shaper;
 use crate::edges::{incoming, is_lifetime_marker, is_wide};
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows followed from the pad to its `resume`.
 const MAX_ROWS: usize = 32;

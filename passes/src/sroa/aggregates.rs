@@ -3,7 +3,6 @@
 use crate::alias::is_plain;
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// The most elements that an aggregate may have at one level, and the most bytes in all.
 const MAX_ELEMENTS: u64 = 8;

@@ -10,7 +10,6 @@ use alloc::vec::Vec;
 use pilaster_ir::analysis::Groups;
 use pilaster_ir::metadata::names::operator;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 #[derive(Default)]
 pub struct Tables {

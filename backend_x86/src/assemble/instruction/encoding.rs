@@ -9,8 +9,7 @@ use crate::assemble::expression::Expression;
 use crate::assemble::sections::{Field, Rewriting};
 use alloc::vec::Vec;
 use iced_x86::{Encoder, Instruction, Mnemonic, OpKind, Register};
-use pilaster_ir::{Result, ensure, error, sign_extend};
-use smallvec::SmallVec;
+use pilaster_ir::{Result, SmallVec, ensure, error, sign_extend};
 
 pub struct Encoded {
     pub bytes: Vec<u8>,

@@ -16,8 +16,7 @@ use super::{Assembler, Dialect};
 use encoding::Encoded;
 use iced_x86::{Register, RoundingControl};
 use operand::{Memory, Operand};
-use pilaster_ir::{Result, bail, error};
-use smallvec::SmallVec;
+use pilaster_ir::{Result, SmallVec, bail, error};
 
 const PREFIXES: [(&str, u8); 20] = [
     ("lock", 0xf0),

@@ -8,8 +8,7 @@ use super::{Operand, Place, Style};
 use gimli::constants::*;
 use pilaster_ir::metadata::names::subprogram;
 use pilaster_ir::metadata::{Field, Kind, MAX_SCOPE_DEPTH, Metadata, Node};
-use pilaster_ir::{Global, HashMap, Module};
-use smallvec::SmallVec;
+use pilaster_ir::{Global, HashMap, Module, SmallVec};
 
 const MAIN_SUBPROGRAM: u64 = 1 << 8;
 const DELETED: u64 = 1 << 9;

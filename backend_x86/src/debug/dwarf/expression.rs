@@ -8,8 +8,7 @@ use super::{Operand, Place};
 use gimli::constants::{self as dw, DwOp};
 use pilaster_ir::metadata::Node;
 use pilaster_ir::metadata::names::operator;
-use pilaster_ir::{Align, Global};
-use smallvec::SmallVec;
+use pilaster_ir::{Align, Global, SmallVec};
 
 const WORD: u32 = 64;
 

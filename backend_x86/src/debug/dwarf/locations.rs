@@ -6,8 +6,8 @@ use super::{Format, Operand, Outline, Span};
 use alloc::vec::Vec;
 use core::ops::Range;
 use gimli::constants::DW_AT_location;
+use pilaster_ir::SmallVec;
 use pilaster_ir::metadata::{Field, Kind, MetadataTable, Node};
-use smallvec::SmallVec;
 
 /// How many names and qualifiers are looked through for a type's size.
 const MAX_TYPE_ALIASES: usize = 32;

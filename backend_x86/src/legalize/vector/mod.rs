@@ -1,5 +1,5 @@
 //! Operations that treat each lane alike. Each is tried in three ways: register by register, in terms of other vector
-//! operations, and lane by lane, which always works.
+//! operations, and lane by lane, which always works. Without the `simd` feature there is only the last way.
 
 mod casts;
 mod lanes;
@@ -56,6 +56,9 @@ impl Rebuild<'_, '_> {
     }
 
     pub fn lower_lanewise(&mut self, operation: Operation, operands: &[Value]) -> Value {
+        if !cfg!(feature = "simd") {
+            return self.lane_by_lane(operation, operands);
+        }
         let lowered = self.lower_with_masks(operation, operands).or_else(|| match operation.opcode.shape() {
             Shape::Cast => self.lower_vector_cast(operation.opcode, operands[0], operation.ty),
             _ => self.by_registers(operation, operands).or_else(|| self.substitute(operation, operands)),

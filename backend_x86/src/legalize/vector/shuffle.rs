@@ -5,7 +5,6 @@ use crate::legalize::machine::SHORT_REGISTER_BITS;
 use crate::legalize::rebuild::{Rebuild, Values};
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 pub(super) const ANY: u32 = Indices::POISON_LANE;
 
@@ -26,7 +25,7 @@ impl Rebuild<'_, '_> {
                 let integers = self.shuffle(left, right, mask);
                 self.join(ty, &[integers])
             }
-            Form::Legal | Form::Registers { .. } if mask.len() > 1 => {
+            Form::Legal | Form::Registers { .. } if cfg!(feature = "simd") && mask.len() > 1 => {
                 let (mut registers, count) = (self.parts(left), self.lane_count(source));
                 let spare = self.lane_count(self.ty(registers[0])) * registers.len() as u32 - count;
                 registers.extend(self.parts(right));

@@ -88,10 +88,10 @@ impl Constraint<'_> {
     }
 
     /// What one alternative allows. A constraint that has fewer alternatives offers its first.
-    pub fn choices(&self, alternative: usize) -> Result<smallvec::SmallVec<[Choice; 4]>> {
+    pub fn choices(&self, alternative: usize) -> Result<pilaster_ir::SmallVec<[Choice; 4]>> {
         let mut alternatives = self.text.split(|&byte| byte == b'|');
         let mut text = alternatives.clone().nth(alternative).or(alternatives.next()).unwrap_or_default();
-        let mut choices = smallvec::SmallVec::new();
+        let mut choices = pilaster_ir::SmallVec::new();
         while !text.is_empty() {
             let length = match text {
                 [b'{', ..] => text.iter().position(|&byte| byte == b'}').map_or(text.len(), |end| end + 1),

@@ -10,10 +10,9 @@ use crate::select::call::{extension_of, passing_of};
 use crate::select::intrinsic::has_no_code;
 use crate::select::survey::is_identity;
 use pilaster_ir::{
-    AttributeKind, AttributeList, CallSite, Column, ConstantKind, Def, Global, Inst, Intrinsic, Module, Opcode, Tail,
-    Type, Value,
+    AttributeKind, AttributeList, CallSite, Column, ConstantKind, Def, Global, Inst, Intrinsic, Module, Opcode,
+    SmallVec, Tail, Type, Value,
 };
-use smallvec::SmallVec;
 
 /// What a call site, or the declaration of a callee, asks of a call.
 #[derive(Clone, Copy)]

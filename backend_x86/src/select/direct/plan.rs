@@ -6,8 +6,7 @@ use crate::abi;
 use crate::machine::*;
 use crate::policy::Protector;
 use core::cmp::Reverse;
-use pilaster_ir::{Allocation, Arrange, Entity, Flags, Inst, Opcode, Type, Value};
-use smallvec::SmallVec;
+use pilaster_ir::{Allocation, Arrange, Entity, Flags, Inst, Opcode, SmallVec, Type, Value};
 
 /// Each edge searches its target's phis for its own entry, so larger ones would make that quadratic.
 const MAX_PHI_ENTRIES: usize = 16;

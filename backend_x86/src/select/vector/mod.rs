@@ -18,9 +18,8 @@ mod shuffle;
 use super::Select;
 use crate::Features;
 use crate::machine::*;
-use pilaster_ir::{Function, Inst, Module, Opcode, Operation, Value};
+use pilaster_ir::{Function, Inst, Module, Opcode, Operation, SmallVec, Value};
 use recipe::{Recipe, Source, Step};
-use smallvec::SmallVec;
 
 /// Whether the selector takes an operation whose types are legal and include a vector.
 pub fn has_native_form(
@@ -36,6 +35,9 @@ pub fn has_native_form(
 
 impl Select<'_> {
     pub(super) fn vector(&mut self, inst: Inst, dst: Reg) {
+        if !cfg!(feature = "simd") {
+            return self.refuse_opcode(inst);
+        }
         let mut recipe = Recipe::new(self.module, self.function, self.policy.features);
         match recipe.plan(self.function.operation(inst), self.function.operands(inst)) {
             Some(result) => self.follow(&recipe, result, dst),

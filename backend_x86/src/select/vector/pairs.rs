@@ -4,8 +4,7 @@
 use super::recipe::{Recipe, Shape, Source};
 use crate::machine::Op::*;
 use crate::machine::Size::{self, *};
-use pilaster_ir::{Intrinsic, Opcode, Value};
-use smallvec::SmallVec;
+use pilaster_ir::{Intrinsic, Opcode, SmallVec, Value};
 
 /// Rows looked through to learn how many bits of a lane repeat its sign.
 const MAX_DEPTH: u32 = 4;

@@ -2,8 +2,7 @@
 
 use crate::Features;
 use crate::machine::{Class, Op, Size};
-use pilaster_ir::{ConstantKind, Def, Function, Module, Opcode, Operation, Type, Value, zero_extend};
-use smallvec::SmallVec;
+use pilaster_ir::{ConstantKind, Def, Function, Module, Opcode, Operation, SmallVec, Type, Value, zero_extend};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Source {

@@ -139,7 +139,7 @@ impl Editor<'_, '_> {
             return;
         }
         // A switch may name one successor many times.
-        let mut successors = smallvec::SmallVec::<[Block; 8]>::from_slice(self.successors(block));
+        let mut successors = crate::SmallVec::<[Block; 8]>::from_slice(self.successors(block));
         successors.arrange();
         successors.dedup();
         for successor in successors {

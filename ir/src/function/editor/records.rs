@@ -49,20 +49,20 @@ impl Records {
     /// Puts the records in front of `from` ahead of those in front of `to`.
     #[inline]
     pub(super) fn pass(&mut self, block: Block, from: Option<Inst>, to: Option<Inst>) {
-        if !self.records.is_empty() {
+        if !self.is_empty() {
             let (moved, present) = (self.list(block, from).take(), self.list(block, to).take());
             *self.list(block, to) = self.concatenate(moved, present);
         }
     }
 
     pub(super) fn replace(&mut self, old: Value, new: Value) {
-        if !self.records.is_empty() {
+        if !self.is_empty() {
             self.replaced.forward(old, new);
         }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.records.is_empty()
+        !cfg!(feature = "debug-info") || self.records.is_empty()
     }
 
     /// Gives `function` the records that were in front of `old`, which is now `new`.

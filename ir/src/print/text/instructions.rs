@@ -4,7 +4,6 @@ use super::locals::{LocalName, Locals};
 use super::references::{Callee, NumberedNode, Reference};
 use super::writer::Writer;
 use crate::*;
-use smallvec::SmallVec;
 
 /// What starts the continuation of an instruction on another line.
 const NEXT_LINE: &str = "\n          ";

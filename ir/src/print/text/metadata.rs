@@ -2,10 +2,10 @@
 
 use super::references::{NumberedNode, Reference};
 use super::writer::Writer;
+use crate::SmallVec;
 use crate::metadata::names::{self, Names, operator};
 use crate::metadata::schema::{Shape, Slot};
 use crate::metadata::{Attachments, Cell, Field, Kind, Location, Metadata, Node};
-use smallvec::SmallVec;
 
 impl Writer<'_> {
     /// A use of `handle`: a number, or the whole of what is always written in place.

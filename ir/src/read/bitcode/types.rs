@@ -79,7 +79,7 @@ impl TypeReader<'_> {
         }
         ensure!(depth <= MAX_TYPE_DEPTH, "a type contains itself, or types nest more than {MAX_TYPE_DEPTH} deep");
         let (code, name) = (definition.code, definition.name);
-        let fields = smallvec::SmallVec::<[u64; 8]>::from_slice(&self.fields[definition.fields.clone()]);
+        let fields = crate::SmallVec::<[u64; 8]>::from_slice(&self.fields[definition.fields.clone()]);
         let ty = self.build(code, name, Fields(&fields), depth + 1)?;
         self.definitions[id as usize].ty = Some(ty);
         Ok(ty)

@@ -6,8 +6,7 @@ pub use assignment::{Assignment, Assignments};
 
 use super::ReadOptions;
 use crate::metadata::{Kind, Location, Metadata, UNITS};
-use crate::{DebugRecord, DebugRecordKind, Module, Result, Value, ensure, error};
-use smallvec::SmallVec;
+use crate::{DebugRecord, DebugRecordKind, Module, Result, SmallVec, Value, ensure, error};
 
 /// What becomes of an attachment.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,7 +23,13 @@ impl ReadOptions {
     /// Whether the module's nodes are decoded. If not, the few that code depends on are fetched singly: tuples of
     /// strings and constants, in named lists or as arguments.
     pub(super) fn keeps_nodes(self) -> bool {
-        self.attachments || self.debug_info
+        cfg!(feature = "attachments") && (self.attachments || self.debug_info)
+    }
+
+    /// The field, in a form that lets a build without the feature drop the code behind it.
+    #[inline]
+    pub(super) fn keeps_debug_info(self) -> bool {
+        cfg!(feature = "debug-info") && self.debug_info
     }
 
     /// Whether only debug information asks for the nodes. A module that has no compile unit is then read without it.

@@ -6,7 +6,6 @@ use crate::read::upgrade;
 use crate::*;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
-use smallvec::SmallVec;
 
 /// The most lanes of a `splat` or a shuffle mask, which take few bytes to write but are stored lane by lane.
 const MAX_IMPLIED_LANES: u32 = 1 << 16;

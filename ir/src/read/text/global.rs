@@ -9,7 +9,6 @@ use crate::metadata::{Attachment, Attachments};
 use crate::read::{ReadOptions, upgrade};
 use crate::*;
 use alloc::vec::Vec;
-use smallvec::SmallVec;
 
 /// Where a global is in the text.
 #[derive(Clone, Copy)]

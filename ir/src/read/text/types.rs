@@ -9,7 +9,6 @@ use crate::*;
 use alloc::boxed::Box;
 use alloc::string::ToString;
 use alloc::vec::Vec;
-use smallvec::SmallVec;
 
 type TypeList = SmallVec<[Type; 16]>;
 

@@ -8,7 +8,6 @@ use crate::interprocedural::{is_final, is_transparent};
 use crate::unreachable::edge_for;
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// The rows that all constructors of a module may run.
 pub const BUDGET: u64 = 100_000;

@@ -2,7 +2,6 @@
 
 use crate::address::{constant_contents, global_and_offset};
 use crate::interprocedural::is_exact;
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use pilaster_ir::*;
 
@@ -11,7 +10,7 @@ const MAX_OBJECT_BYTES: u64 = 1 << 17;
 /// The bytes of all objects of one constructor.
 const MAX_BYTES: u64 = 1 << 19;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Object {
     Global(Global),
     /// The result of the `alloca` that ran as this one in number.
@@ -35,7 +34,7 @@ pub enum Byte {
 pub struct Memory<'m> {
     module: &'m Module,
     /// The bytes of each object, and whether any has been written.
-    objects: BTreeMap<Object, (Vec<Byte>, bool)>,
+    objects: HashMap<Object, (Vec<Byte>, bool)>,
     slots: u32,
     /// The bytes of all objects so far.
     pub size: u64,
@@ -43,7 +42,7 @@ pub struct Memory<'m> {
 
 impl<'m> Memory<'m> {
     pub fn new(module: &'m Module) -> Self {
-        Self { module, objects: BTreeMap::new(), slots: 0, size: 0 }
+        Self { module, objects: HashMap::default(), slots: 0, size: 0 }
     }
 
     pub fn place(&self, address: Datum) -> Option<(Object, i64)> {
@@ -109,6 +108,7 @@ impl<'m> Memory<'m> {
             spread(module, Datum::Constant(value), &mut again).filter(|()| again == bytes)?;
             written.push((global, value));
         }
+        written.arrange_by_key(|&(global, _)| global);
         Some(written)
     }
 }

@@ -11,7 +11,6 @@ use crate::scalarize::splat;
 use alloc::vec::Vec;
 use pilaster_ir::Opcode::*;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Where a vector loop is.
 pub struct Site<'s> {

@@ -11,7 +11,6 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use pilaster_ir::metadata::Location;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Rows outside the loop that are looked through for the range of an invariant.
 const MAX_FACT_DEPTH: u32 = 2;

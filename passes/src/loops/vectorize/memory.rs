@@ -11,7 +11,6 @@ use crate::loops::linear::Linear;
 use crate::loops::{Nest, Shape};
 use alloc::vec::Vec;
 use pilaster_ir::*;
-use smallvec::SmallVec;
 
 /// Accesses of a loop. Every two are compared.
 const MAX_ACCESSES: usize = 64;

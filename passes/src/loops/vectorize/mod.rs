@@ -57,7 +57,7 @@ pub fn run(nest: &mut Nest<'_, '_>) {
 }
 
 pub fn would_pay(nest: &mut Nest<'_, '_>, shape: &Shape) -> bool {
-    plan(nest, shape).is_some()
+    cfg!(feature = "vectorize") && plan(nest, shape).is_some()
 }
 
 fn plan(nest: &mut Nest<'_, '_>, shape: &Shape) -> Option<Plan> {

@@ -24,7 +24,7 @@ impl Simplifier<'_, '_> {
         if count < 2 || !count.is_power_of_two() || sources[first..first + count].contains(&None) {
             return None;
         }
-        let bytes = smallvec::SmallVec::<[(Value, u8); 8]>::from_iter(sources.into_iter().flatten());
+        let bytes = pilaster_ir::SmallVec::<[(Value, u8); 8]>::from_iter(sources.into_iter().flatten());
         let word =
             if bytes.iter().all(|byte| byte.0 == bytes[0].0) { self.reversed(&bytes)? } else { self.loaded(&bytes)? };
         let wide = self.cast(ZExt, word, ty);
@@ -82,7 +82,7 @@ impl Simplifier<'_, '_> {
 
     /// Bytes that lie side by side in memory, in either order, and are still there.
     fn loaded(&mut self, bytes: &[(Value, u8)]) -> Option<Value> {
-        let mut places = smallvec::SmallVec::<[(Place, Value, u8); 8]>::new();
+        let mut places = pilaster_ir::SmallVec::<[(Place, Value, u8); 8]>::new();
         for &(value, index) in bytes {
             let load =
                 self.row_of(value, Load).filter(|&load| is_plain(self.new, load) && self.is_single_use(value))?;

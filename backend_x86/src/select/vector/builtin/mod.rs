@@ -59,7 +59,10 @@ impl<'a> Select<'a> {
         let name = self.module.global_name(callee);
         let text = || String::from_utf8_lossy(name);
         let own_name = name.strip_prefix(b"llvm.x86.");
-        let Some((op, pattern)) = own_name.and_then(table::find) else {
+        if !cfg!(feature = "simd") && own_name.is_some() {
+            return self.refuse(error!("the intrinsic `{}` needs a build with the `simd` feature", text()));
+        }
+        let Some((op, pattern)) = own_name.filter(|_| cfg!(feature = "simd")).and_then(table::find) else {
             let outcome = own_name.and_then(|name| self.assembled_intrinsic(inst, name));
             self.unless_refused(outcome.unwrap_or_else(|| Err(error!("the intrinsic `{}` is not supported", text()))));
             return;

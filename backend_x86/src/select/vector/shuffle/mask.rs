@@ -1,7 +1,7 @@
 //! What a shuffle puts in each byte of its result.
 
 use crate::machine::Size;
-use smallvec::SmallVec;
+use pilaster_ir::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Byte {

@@ -4,7 +4,7 @@ use super::super::recipe::{Recipe, Shape, Source};
 use super::{Byte, Mask, order};
 use crate::machine::Op::*;
 use crate::machine::Size::{self, *};
-use smallvec::SmallVec;
+use pilaster_ir::SmallVec;
 
 type Words = [Option<u8>];
 

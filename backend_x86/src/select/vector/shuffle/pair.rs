@@ -6,7 +6,7 @@ use super::{Byte, LOW_UNPACKS, Mask, order};
 use crate::Features;
 use crate::machine::Op::{self, *};
 use crate::machine::Size::{self, *};
-use smallvec::SmallVec;
+use pilaster_ir::SmallVec;
 
 impl Recipe<'_> {
     pub(super) fn shuffle_pair(&mut self, shape: Shape, mask: Mask, x: Source, y: Source) -> Source {

@@ -7,7 +7,7 @@ use crate::Features;
 use crate::machine::Class;
 use crate::machine::Op::*;
 use crate::machine::Size::*;
-use smallvec::SmallVec;
+use pilaster_ir::SmallVec;
 
 /// The four halves of two sources are numbered in order.
 fn half_of(byte: Byte) -> Option<u8> {

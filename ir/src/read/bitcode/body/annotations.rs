@@ -8,7 +8,6 @@ use crate::read::bitcode::metadata::{self, Directory, Fetcher, Lists, NodeDecode
 use crate::read::bitcode::stream::{Record, Span};
 use crate::read::metadata::{Assignment, Assignments, DebugValues, Treatment, location, record_kind};
 use crate::*;
-use smallvec::SmallVec;
 
 /// What is known of the metadata of the body at hand.
 #[derive(Default)]
@@ -52,7 +51,7 @@ struct Operands {
 impl Body<'_> {
     /// An inner block that holds neither constants nor names.
     pub(super) fn metadata_block(&mut self, span: Span, record: &mut Record) -> Result<()> {
-        match (span.id, self.tables.metadata.nodes) {
+        match (span.id, self.tables.metadata.nodes.filter(|_| cfg!(feature = "attachments"))) {
             (block::METADATA, shared) => {
                 let earlier = self.scratch.annotations.block.replace(span);
                 ensure!(earlier.is_none(), "the function has several metadata blocks");
@@ -142,7 +141,7 @@ impl Body<'_> {
     /// The location of the instruction before it, or a debug record in front of that instruction.
     #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn debug_record(&mut self, code: u32, fields: Fields<'_>) -> Result<()> {
-        if self.tables.options.debug_info { self.annotate(code, fields) } else { Ok(()) }
+        if self.tables.options.keeps_debug_info() { self.annotate(code, fields) } else { Ok(()) }
     }
 
     #[inline(never)]
@@ -204,7 +203,9 @@ impl Body<'_> {
     /// A call to one of `llvm.dbg.*`, which gets no row.
     pub(super) fn debug_call(&mut self, name: Str, mut arguments: Fields<'_>) -> Result<()> {
         let kind = self.module.text(name).strip_prefix(b"llvm.dbg.").and_then(record_kind);
-        let Some((kind, is_assignment)) = kind.filter(|_| self.tables.options.debug_info) else { return Ok(()) };
+        let Some((kind, is_assignment)) = kind.filter(|_| self.tables.options.keeps_debug_info()) else {
+            return Ok(());
+        };
         let operands = if kind == DebugRecordKind::Label {
             Operands::of_label(self.metadata(self.id_at(arguments.take()?))?)
         } else {

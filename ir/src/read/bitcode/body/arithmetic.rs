@@ -73,7 +73,7 @@ impl Body<'_> {
 
     /// The path in the rest of a record, and the type that it leads to within `aggregate`.
     fn path(&self, aggregate: Value, fields: Fields<'_>) -> Result<(Indices, Type)> {
-        let path = smallvec::SmallVec::<[u32; 8]>::from_iter(fields.0.iter().map(|&index| index as u32));
+        let path = crate::SmallVec::<[u32; 8]>::from_iter(fields.0.iter().map(|&index| index as u32));
         let ty = self.module.types.at_path(self.function.ty(aggregate), &path).filter(|_| !path.is_empty());
         let ty = ty.ok_or_else(|| invalid("index into an aggregate"))?;
         Ok((self.module.index_list(&path), ty))

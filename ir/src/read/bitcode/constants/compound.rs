@@ -46,7 +46,7 @@ impl Resolver<'_> {
         let scalable = matches!(module.types.kind(whole.ty), TypeKind::Vector { scalable: true, .. });
         let fits = module.types.element_count(whole.ty) == Some(ids.len() as u64) && !scalable;
         ensure!(fits, "a constant has the wrong number of elements for its type");
-        let mut elements = smallvec::SmallVec::<[Constant; 8]>::with_capacity(ids.len());
+        let mut elements = crate::SmallVec::<[Constant; 8]>::with_capacity(ids.len());
         for (index, &id) in (0..).zip(ids) {
             let element = self.part(whole, id)?;
             let fits = module.types.element(whole.ty, index).is_some_and(|(ty, _)| ty == module.constants[element].ty);

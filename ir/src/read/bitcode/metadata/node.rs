@@ -56,7 +56,7 @@ impl<'a> NodeDecoder<'a> {
                 self.push_references(record);
                 self.batch.finish_row(Kind::Tuple, code == code::DISTINCT_TUPLE);
             }
-            _ if !self.debug_info => self.batch.finish_row(Kind::Stripped, false),
+            _ if !(cfg!(feature = "debug-info") && self.debug_info) => self.batch.finish_row(Kind::Stripped, false),
             code::ARGUMENTS => {
                 for &id in record {
                     let cell = self.direct(id);

@@ -6,7 +6,6 @@ use crate::read::text::parser::Symbol;
 use crate::read::upgrade;
 use crate::*;
 use alloc::vec::Vec;
-use smallvec::SmallVec;
 
 /// A [`CallSiteData`] before its attribute list is interned.
 #[derive(Clone, PartialEq, Eq, Hash)]

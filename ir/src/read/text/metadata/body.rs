@@ -5,8 +5,7 @@ use super::super::attribute::Position;
 use super::super::body::BodyParser;
 use crate::metadata::{Attachment, Kind, Location, Metadata};
 use crate::read::metadata::{Assignment, DebugValues, Treatment, location, record_kind};
-use crate::{ConstantKind, DebugRecordKind, Def, Entity, Inst, Origin, Result, Type, Value, error};
-use smallvec::SmallVec;
+use crate::{ConstantKind, DebugRecordKind, Def, Entity, Inst, Origin, Result, SmallVec, Type, Value, error};
 
 /// How the operands of a debug record are written.
 #[derive(Clone, Copy, PartialEq, Eq)]

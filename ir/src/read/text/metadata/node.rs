@@ -2,12 +2,11 @@
 
 use super::super::lexer::{Identifier, Lexer};
 use super::super::parser::Parser;
-use crate::Result;
 use crate::metadata::names::subprogram::{DEFINITION, LOCAL_TO_UNIT, OPTIMIZED, VIRTUALITY};
 use crate::metadata::names::{self, Names};
 use crate::metadata::schema::{Shape, Slot};
 use crate::metadata::{Cell, Field, Integer, Kind, Metadata};
-use smallvec::SmallVec;
+use crate::{Result, SmallVec};
 
 /// How deep nodes may be written inside one another. It bounds the parser's recursion; LLVM prints two levels.
 const MAX_NESTING: u32 = 64;
