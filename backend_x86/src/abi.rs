@@ -172,16 +172,23 @@ impl Assigner {
         self.variadic
     }
 
+    /// The place of a plain integer or pointer, if that is simply the next register.
+    #[cfg_attr(feature = "speed", inline(always))]
+    pub fn integer_register(&mut self) -> Option<Reg> {
+        let &register =
+            self.abi.integers.get(self.integers_used).filter(|_| !self.abi.positional && !self.pair_on_stack)?;
+        self.integers_used += 1;
+        Some(register)
+    }
+
     #[inline]
     pub fn assign(&mut self, module: &Module, ty: Type, passing: Passing) -> Result<Place> {
         let is_integer = is_integer(module, ty);
-        let is_usual = is_integer && passing == Passing::Plain && !self.abi.positional && !self.pair_on_stack;
-        match self.abi.integers.get(self.integers_used) {
-            Some(&register) if is_usual => {
-                self.integers_used += 1;
+        match passing {
+            Passing::Plain if is_integer && let Some(register) = self.integer_register() => {
                 Ok(Place::Register(register))
             }
-            _ if passing == Passing::Nest => Ok(Place::Register(Reg::R10)),
+            Passing::Nest => Ok(Place::Register(Reg::R10)),
             _ if self.abi.positional => self.assign_by_position(is_integer, passing),
             _ => self.assign_by_class(module, ty, is_integer, passing),
         }

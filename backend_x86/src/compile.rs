@@ -12,7 +12,7 @@ use crate::policy::Policy;
 use crate::select::{Registers, Selector};
 use crate::statepoints;
 use crate::tidy::Tidier;
-use pilaster_ir::{AttributeSet, Column, Function, Global, Result, ensure};
+use pilaster_ir::{AttributeSet, Column, Function, Global, Inst, Result, ensure};
 
 /// One worker's scratch space. It serves one [`Target`].
 #[derive(Default)]
@@ -38,19 +38,21 @@ pub struct StackUse {
 }
 
 impl FunctionCompiler {
-    /// Compiles `global`, whose body is `function`. `finished` hears the name of each stage as it ends, and the
-    /// number of rows that it leaves.
+    /// Compiles `global`, whose body is `function`. `unusual` are its rows that are not plain, if they are known.
+    /// `finished` hears the name of each stage as it ends, and the number of rows that it leaves.
     pub fn compile(
         &mut self,
         target: &Target<'_>,
         global: Global,
         function: &Function,
+        unusual: Option<&[Inst]>,
         finished: &mut dyn FnMut(&'static str, usize),
     ) -> Result<Piece> {
         let policy = self.policy(target, global)?;
         let lowered =
             target.module.uses_statepoints(global).then(|| statepoints::lower(target.module, function)).transpose()?;
-        let legal = self.legalizer.run(target.module, global, lowered.as_ref().unwrap_or(function), policy.features)?;
+        let (source, unusual) = lowered.as_ref().map_or((function, unusual), |lowered| (lowered, None));
+        let legal = self.legalizer.run(target.module, global, source, unusual, policy.features)?;
         finished("legalize", legal.function.inst_count());
         let registers = self.selector.run(target, global, &legal, policy, &mut self.machine).map_err(|error| {
             // A row of the legal form says nothing about the input.

@@ -10,7 +10,8 @@ pub trait Entity: Copy + Eq {
     fn index(self) -> usize;
 }
 
-/// Declares a handle whose `Option` is also four bytes.
+/// Declares a handle whose `Option` is also four bytes. Its number has 31 bits and the last is always set, so that going
+/// between the two takes one instruction and no check.
 ///
 /// Handles into shared tables are declared `unordered`: their numbers depend on which thread came
 /// first, so nothing may sort by them.
@@ -25,13 +26,13 @@ macro_rules! entity {
             /// The handle of row `index`.
             #[inline(always)]
             pub const fn at(index: u32) -> Self {
-                Self(core::num::NonZeroU32::MIN.saturating_add(index))
+                Self(core::num::NonZeroU32::new(index | 1 << 31).expect("a bit is set"))
             }
 
             /// The row that this handle names.
             #[inline(always)]
             pub const fn number(self) -> u32 {
-                self.0.get() - 1
+                self.0.get() & !(1 << 31)
             }
         }
 

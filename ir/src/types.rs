@@ -106,6 +106,34 @@ impl Type {
         self.0.get() <= Type::TOKEN.0.get()
     }
 
+    /// Whether this is `ptr`, `float`, `double` or an integer of 1, 8, 16, 32 or 64 bits, as nearly every value is.
+    #[inline]
+    pub fn is_common(self) -> bool {
+        const COMMON: [bool; Type::COMMON_RANKS] = {
+            let types = [Type::PTR, Type::FLOAT, Type::DOUBLE, Type::I1, Type::I8, Type::I16, Type::I32, Type::I64];
+            let (mut table, mut index) = ([false; Type::COMMON_RANKS], 0);
+            while index < types.len() {
+                table[types[index].common_rank()] = true;
+                index += 1;
+            }
+            table
+        };
+        COMMON[self.common_rank()]
+    }
+
+    /// The size of a table indexed by [`Type::common_rank`].
+    pub const COMMON_RANKS: usize = 72;
+
+    /// A small number that a common type shares with no other type, found without a branch.
+    #[inline]
+    pub const fn common_rank(self) -> usize {
+        const PRIMITIVES: u32 = 6;
+        let shifted = self.0.get().wrapping_add(PRIMITIVES);
+        let row = self.0.get().wrapping_sub(FIRST_ROW);
+        let rank = if row < PRIMITIVES { row } else { shifted };
+        (if rank < Type::COMMON_RANKS as u32 { rank } else { Type::COMMON_RANKS as u32 - 1 }) as usize
+    }
+
     #[inline]
     fn row(self) -> Row {
         Row::at(self.0.get() - FIRST_ROW)
@@ -383,7 +411,7 @@ impl Types {
     }
 
     /// The type and byte offset of element `index` of a vector, array or struct, if it has that element.
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn element(&self, ty: Type, index: u64) -> Option<(Type, u64)> {
         if ty.is_simple() {
             return None;

@@ -43,16 +43,18 @@ enum State {
 }
 
 impl Essentials {
-    /// Lowers `function`, the body of `global`. For most functions this is one look at each call.
+    /// Lowers `function`, the body of `global`, and says whether that may have changed it. For most functions this is one
+    /// look at each call. They must all be among `rows`.
     pub fn run(
         &mut self,
         module: &Module,
         global: Global,
         function: &mut Function,
+        rows: &[Inst],
         decode: &mut Decode<'_>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (mut inlines, mut asks) = (false, false);
-        for inst in calls(function, 0) {
+        for &inst in rows.iter().filter(|&&inst| matches!(function.opcode(inst), Opcode::Call | Opcode::Invoke)) {
             match function.def(function.call(inst).callee) {
                 Def::Intrinsic(intrinsic) => asks |= constant_intrinsics::is_question(intrinsic),
                 Def::Global(callee) => inlines |= is_forced(module, function, inst, callee),
@@ -62,7 +64,7 @@ impl Essentials {
         if (inlines && self.inline(module, global, function, decode)?) || asks {
             constant_intrinsics::lower(module, &mut self.edit, &mut self.cfg, function);
         }
-        Ok(())
+        Ok(inlines || asks)
     }
 
     fn inline(

@@ -51,6 +51,7 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Compile a module to an x86-64 ELF object
     Compile(compile::Arguments),

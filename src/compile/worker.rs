@@ -25,6 +25,8 @@ pub struct Worker<'a, 'm> {
     decoder: Box<dyn BodyDecoder + Send + 'a>,
     function: Function,
     verifier: Verifier,
+    /// For the bodies that are inlined.
+    callee_verifier: Verifier,
     essentials: Essentials,
     compiler: FunctionCompiler,
     stopwatch: Stopwatch,
@@ -66,6 +68,7 @@ impl<'a, 'm> Worker<'a, 'm> {
             decoder: source.decoder(target.module),
             function: Function::default(),
             verifier: Verifier::default(),
+            callee_verifier: Verifier::default(),
             essentials: Essentials::default(),
             compiler: FunctionCompiler::default(),
             stopwatch: Stopwatch { last_lap: options.time_passes.then(Instant::now), timings: Timings::default() },
@@ -79,7 +82,9 @@ impl<'a, 'm> Worker<'a, 'm> {
     }
 
     pub fn piece(&mut self, global: Global) -> Result<Piece> {
-        let Self { target, decoder, function, verifier, essentials, compiler, stopwatch, ledger, .. } = self;
+        let Self {
+            target, decoder, function, verifier, callee_verifier, essentials, compiler, stopwatch, ledger, ..
+        } = self;
         let (module, data) = (target.module, &target.module.globals[global]);
         stopwatch.restart();
         if !data.has_body() {
@@ -94,16 +99,19 @@ impl<'a, 'm> Worker<'a, 'm> {
         };
         decoder.decode(global, function)?;
         finished("read bodies", function.inst_count());
+        let mut unusual = None;
         if self.origin == Origin::Input {
-            verifier.function(module, global, function)?;
+            verifier.decoded(module, global, function, decoder.doubtful_rows())?;
             finished("verify", function.inst_count());
-            essentials.run(module, global, function, &mut |callee, body| {
-                decoder.decode(callee, body)?;
-                verifier.function(module, callee, body)
-            })?;
+            let is_changed =
+                essentials.run(module, global, function, verifier.unusual_rows(), &mut |callee, body| {
+                    decoder.decode(callee, body)?;
+                    callee_verifier.decoded(module, callee, body, decoder.doubtful_rows())
+                })?;
+            unusual = (!is_changed).then(|| verifier.unusual_rows());
             finished("essential passes", function.inst_count());
         }
-        let piece = compiler.compile(target, global, function, &mut finished)?;
+        let piece = compiler.compile(target, global, function, unusual, &mut finished)?;
         if self.prints_rows {
             let name = String::from_utf8_lossy(module.global_name(global));
             crate::optimize::note(format!("; machine rows of {name}\n{}\n", compiler.machine_function()).as_bytes());

@@ -4,7 +4,7 @@ use super::Encoder;
 use super::code::Code;
 use crate::abi::{UPPER_HALVES, upper_half};
 use crate::call_frame::FrameRule;
-use crate::machine::{MachineFunction, Op, RegSet, Rm, RmKind, Row, Size, Via};
+use crate::machine::{MachineFunction, Op, Reg, RegSet, Rm, RmKind, Row, Size, Via};
 use crate::object::Symbol;
 use object::elf;
 use pilaster_ir::{Result, bail};
@@ -49,7 +49,7 @@ impl Encoder {
         match function.frame.return_thunk {
             _ if row.op == Op::TailCall => self.code.transfer(JUMP, Op::JumpIndirect, row.rm),
             Some(thunk) => self.code.direct(JUMP, thunk, 0),
-            None => self.code.put_as(Op::Ret, &Row::of(Op::Ret)),
+            None => self.code.in_opcode(Op::Ret, Reg::NONE),
         }
         if code_follows {
             self.rule(FrameRule::Restore);

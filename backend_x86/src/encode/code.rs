@@ -86,6 +86,7 @@ impl Code {
         self.bytes.resize((self.len + room).next_power_of_two(), 0);
     }
 
+    #[inline]
     pub fn extend(&mut self, bytes: &[u8]) {
         if self.len + bytes.len() > self.bytes.len() {
             self.grow(bytes.len());
@@ -106,7 +107,7 @@ impl Code {
         self.relocations.push(Relocation { offset: (self.len - back) as u32, kind: kind.0, symbol, addend });
     }
 
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn label(&mut self, block: Block, data: &BlockData) {
         self.gaps.label(self.len as u32, block, data);
     }
@@ -128,7 +129,7 @@ impl Code {
     /// Sizes and fills the gaps. After this they translate positions to offsets.
     pub fn finish(&mut self) -> Contents {
         self.gaps.shrink();
-        let mut bytes = self.gaps.fill(&self.bytes[..self.len]);
+        let mut bytes = self.gaps.fill(&self.bytes, self.len);
         for &(field, block) in &self.block_references {
             let field = self.gaps.byte_offset(field);
             let distance = block.map_or(0, |block| self.gaps.block_offset(block)).wrapping_sub(field + 4);

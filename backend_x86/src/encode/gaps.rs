@@ -13,6 +13,17 @@ const MAX_ROUNDS: usize = 4;
 
 const SHORT_JUMP: u32 = 2;
 
+/// Most jumps are fewer bytes apart than this.
+const STRIDE: usize = 32;
+
+/// Appends the first `count` bytes. A copy of a fixed size is quicker than a call of `memcpy`.
+#[cfg_attr(feature = "speed", inline(always))]
+fn append_some<const N: usize>(code: &mut Vec<u8>, bytes: &[u8; N], count: usize) {
+    let len = code.len();
+    code.extend_from_slice(bytes);
+    code.truncate(len + count);
+}
+
 /// A place in the code, as the number of bytes and of gaps before it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub(super) struct Position {
@@ -89,12 +100,14 @@ impl Gaps {
         }
     }
 
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub fn label(&mut self, offset: u32, block: Block, data: &BlockData) {
         if self.gaps.last().is_some_and(|last| last.offset == offset) {
             self.fall_into(block);
         }
-        self.align(offset, data.align);
+        if data.align > Align::ONE {
+            self.align(offset, data.align);
+        }
         self.blocks[block] = self.position(offset);
         if data.entered {
             self.last_entry = self.blocks[block];
@@ -170,26 +183,31 @@ impl Gaps {
         changed
     }
 
-    /// The whole code, given the bytes between the gaps.
-    pub fn fill(&self, between: &[u8]) -> Vec<u8> {
-        let mut code = Vec::with_capacity(between.len() + self.sums[self.gaps.len()] as usize);
-        let mut copied = 0;
+    /// The whole code, given the bytes between the gaps, which are the first `len` of `between`.
+    pub fn fill(&self, between: &[u8], len: usize) -> Vec<u8> {
+        let size = len + self.sums[self.gaps.len()] as usize;
+        let (mut code, mut copied) = (Vec::with_capacity(size + STRIDE), 0);
         for gap in self.gaps.iter().filter(|gap| gap.size != 0) {
-            code.extend_from_slice(&between[copied..gap.offset as usize]);
-            copied = gap.offset as usize;
+            let count = gap.offset as usize - copied;
+            match between[copied..].first_chunk::<STRIDE>() {
+                Some(stride) if count <= STRIDE => append_some(&mut code, stride, count),
+                _ => code.extend_from_slice(&between[copied..][..count]),
+            }
+            copied += count;
             let Filling::Jump(condition, target) = gap.filling else {
                 pad(&mut code, gap.size as usize);
                 continue;
             };
-            let [a, b, c, d] = self.block_offset(target).wrapping_sub(code.len() as u32 + gap.size).to_le_bytes();
-            match (condition, gap.size) {
-                (Condition::Always, SHORT_JUMP) => code.extend_from_slice(&[0xeb, a]),
-                (Condition::Always, _) => code.extend_from_slice(&[0xe9, a, b, c, d]),
-                (_, SHORT_JUMP) => code.extend_from_slice(&[0x70 + condition as u8, a]),
-                _ => code.extend_from_slice(&[0x0f, 0x80 + condition as u8, a, b, c, d]),
-            }
+            let distance = u64::from(self.block_offset(target).wrapping_sub(code.len() as u32 + gap.size));
+            let jump = match (condition, gap.size) {
+                (Condition::Always, SHORT_JUMP) => 0xeb | distance << 8,
+                (Condition::Always, _) => 0xe9 | distance << 8,
+                (_, SHORT_JUMP) => (0x70 + condition as u64) | distance << 8,
+                _ => 0x0f | (0x80 + condition as u64) << 8 | distance << 16,
+            };
+            append_some(&mut code, &jump.to_le_bytes(), gap.size as usize);
         }
-        code.extend_from_slice(&between[copied..]);
+        code.extend_from_slice(&between[copied..len]);
         code
     }
 

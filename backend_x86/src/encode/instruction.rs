@@ -4,13 +4,13 @@ use super::code::{Code, Writer};
 use crate::machine::{Encoding, Form, Op, Reg, Rm, RmKind, Row, Segment, Size, Via};
 use object::elf;
 
-const REX: u8 = 0x40;
-const REX_W: u8 = 8;
+pub(super) const REX: u8 = 0x40;
+pub(super) const REX_W: u8 = 8;
 
 /// As an r/m field, a scale-index-base byte follows. As an index, there is none.
-const ESCAPE: u8 = 4;
+pub(super) const ESCAPE: u8 = 4;
 /// With no displacement, as an r/m field it means the next instruction, and as a base it means none.
-const NO_BASE: u8 = 5;
+pub(super) const NO_BASE: u8 = 5;
 
 /// What goes in the r/m field, with any anchor in the frame resolved.
 #[derive(Clone, Copy)]
@@ -24,11 +24,11 @@ struct Operand {
 impl Code {
     #[inline(never)]
     pub fn put(&mut self, row: &Row) {
-        self.put_as(row.op, row);
+        self.put_often(row.op, row);
     }
 
     /// Writes `op` with the operands of `row`.
-    #[cfg_attr(feature = "speed", inline(always))]
+    #[inline(never)]
     pub fn put_as(&mut self, op: Op, row: &Row) {
         let encoding = op.encoding();
         let form = encoding.form;

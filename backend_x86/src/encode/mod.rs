@@ -9,6 +9,7 @@ mod frame;
 mod gaps;
 mod handler;
 mod instruction;
+mod ordinary;
 mod prologue;
 mod stack_maps;
 #[cfg(test)]
@@ -43,6 +44,7 @@ pub struct Encoder {
 }
 
 impl Encoder {
+    #[inline(never)]
     pub fn run(&mut self, function: &MachineFunction) -> Result<Piece> {
         self.code.start(function);
         self.unwind.start(function.frame.unwind_table || !function.exceptions.pads.is_empty());
@@ -92,14 +94,12 @@ impl Encoder {
     fn row(&mut self, function: &MachineFunction, row: &Row) -> Result<()> {
         let code = &mut self.code;
         match row.op {
-            Op::Mov => code.put_as(Op::Mov, row),
-            Op::Store => code.put_as(Op::Store, row),
-            Op::Lea => code.put_as(Op::Lea, row),
+            Op::Lea => code.put_often(Op::Lea, row),
             Op::Copy => code.copy(row.size, row.dst, row.a),
             Op::Spill if row.a.is_vector() => code.put(&Row { op: Op::vector_store(row.size), ..*row }),
-            Op::Spill => code.put_as(Op::Store, row),
+            Op::Store | Op::Spill => code.put_often(Op::Store, row),
             Op::Reload if row.dst.is_vector() => code.put(&Row { op: Op::vector_load(row.size), ..*row }),
-            Op::Reload => code.put_as(Op::Mov, row),
+            Op::Mov | Op::Reload => code.put_often(Op::Mov, row),
             Op::Constant => code.constant(row.dst, row.constant_value()),
             Op::Zero => code.zero(row.dst),
             Op::Label => self.label(function, row.block()),
@@ -185,7 +185,7 @@ impl Code {
         } else if dst.is_vector() {
             self.put(&Row::new(Op::Movaps, size).dst(dst).rm(source));
         } else {
-            self.put_as(Op::Mov, &Row::new(Op::Mov, size.clamp(Size::B4, Size::B8)).dst(dst).rm(source));
+            self.put_often(Op::Mov, &Row::new(Op::Mov, size.clamp(Size::B4, Size::B8)).dst(dst).rm(source));
         }
     }
 

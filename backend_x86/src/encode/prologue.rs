@@ -27,7 +27,7 @@ impl Encoder {
         self.prologue(function);
     }
 
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn label(&mut self, function: &MachineFunction, block: Block) {
         self.code.label(block, &function.blocks[block]);
         if function.blocks[block].frameless && core::mem::take(&mut self.framed) {
@@ -39,7 +39,7 @@ impl Encoder {
         let mut depth = 8;
         if self.frame.has_pointer {
             depth += 8;
-            self.code.extend(&PUSH_RBP);
+            self.code.in_opcode(Op::Push, Reg::RBP);
             self.rule(FrameRule::Depth(depth));
             self.rule(FrameRule::Saved(Reg::RBP.dwarf_number(), depth));
             self.code.extend(&MOV_RBP_RSP);
@@ -48,7 +48,7 @@ impl Encoder {
         let first_push = depth;
         for register in self.frame.pushed.iter() {
             depth += 8;
-            self.code.put_as(Op::Push, &Row::of(Op::Push).a(register));
+            self.code.in_opcode(Op::Push, register);
             self.stack_moved(depth);
         }
         self.reserve(function);
@@ -125,7 +125,7 @@ impl Encoder {
         let (pushed, reserved, mut depth) = (self.frame.pushed, self.frame.reserved, self.frame.pushed_depth);
         let has_moved = self.frame.has_pointer && (function.frame.dynamic || function.frame.realign.is_some());
         if self.frame.has_pointer && pushed.count() == 0 && (has_moved || reserved != 0) {
-            self.code.put_as(Op::Leave, &Row::of(Op::Leave));
+            self.code.in_opcode(Op::Leave, Reg::NONE);
             return self.rule(FrameRule::BaseAndDepth(Reg::RSP.dwarf_number(), 8));
         }
         if has_moved {
@@ -148,11 +148,11 @@ impl Encoder {
     }
 
     fn pop(&mut self, register: Reg) {
-        self.code.put_as(Op::Pop, &Row::of(Op::Pop).dst(register));
+        self.code.in_opcode(Op::Pop, register);
     }
 
     fn on_stack_pointer(&mut self, op: Op, amount: i32) {
-        self.code.put(&Row::new(op, Size::B8).dst(Reg::RSP).a(Reg::RSP).imm(amount));
+        self.code.put(&Row::new(op, Size::B8).rm(Reg::RSP).imm(amount));
     }
 
     fn stack_moved(&mut self, depth: i32) {
@@ -167,7 +167,6 @@ impl Encoder {
     }
 }
 
-const PUSH_RBP: [u8; 1] = [0x55];
 /// In the one of its two encodings that debuggers and profilers look for.
 const MOV_RBP_RSP: [u8; 3] = [0x48, 0x89, 0xe5];
 const JUMP_IF_ABOVE: u8 = 0x77;

@@ -60,7 +60,7 @@ mod vector;
 
 use crate::Features;
 use machine::Machine;
-use pilaster_ir::{AttributeList, Function, Global, Module, Result};
+use pilaster_ir::{AttributeList, Function, Global, Inst, Module, Result};
 use rebuild::{Rebuild, Tables};
 use survey::Survey;
 
@@ -85,10 +85,11 @@ impl Legalizer {
         module: &Module,
         global: Global,
         function: &'f Function,
+        unusual: Option<&[Inst]>,
         features: Features,
     ) -> Result<Legal<'f>> {
         let machine = Machine { module, features };
-        if self.survey.finds_legal(machine, global, function) {
+        if self.survey.finds_legal(machine, global, function, unusual) {
             return Ok(Legal { function, attributes: module.globals[global].attributes() });
         }
         let rebuild = Rebuild::new(machine, global, function, &mut self.rebuilt, &mut self.tables);

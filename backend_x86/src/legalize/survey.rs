@@ -2,7 +2,7 @@
 //!
 //! Every function comes through here, so the usual row costs a few instructions: one sweep over the values marks
 //! those of unusual types, one over the rows looks for unusual opcodes and marked values, and only what they find is
-//! put to the full test.
+//! put to the full test. Plain rows are always legal, so if the verifier has listed the others, only those are swept.
 
 use super::machine::{Machine, is_conditional};
 use alloc::vec::Vec;
@@ -24,15 +24,20 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn finds_legal(&mut self, machine: Machine, global: Global, function: &Function) -> bool {
+    pub fn finds_legal(
+        &mut self,
+        machine: Machine,
+        global: Global,
+        function: &Function,
+        unusual: Option<&[Inst]>,
+    ) -> bool {
         self.rows.clear();
         self.constants.clear();
+        self.is_marked.clear();
         self.needs_scratch = false;
-        let has_marks = self.mark_values(machine, function);
-        for (inst, is_suspect) in function.insts().zip(suspects(function)) {
-            if is_suspect || has_marks && self.touches_mark(function, inst) {
-                self.examine(machine, function, inst);
-            }
+        match unusual {
+            Some(rows) => self.sweep_some(machine, function, rows),
+            None => self.sweep_all(machine, function),
         }
         if !self.bitwise_updates.is_empty() {
             self.settle_updates(function);
@@ -46,20 +51,39 @@ impl Survey {
         self.rows.is_empty()
             && self.constants.is_empty()
             && machine.is_legal(result)
-            && (!has_marks || function.arguments().iter().all(is_taken))
+            && (self.is_marked.is_empty() || function.arguments().iter().all(is_taken))
     }
 
-    /// Returns whether it marked any.
-    fn mark_values(&mut self, machine: Machine, function: &Function) -> bool {
-        self.is_marked.clear();
-        for (value, &ty) in function.value_types().entries() {
-            let is_usual = ty == Type::PTR
-                || matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::FLOAT | Type::DOUBLE);
-            if !is_usual || function.is_compound_constant(value) {
-                self.mark_value(machine, function, value, is_usual);
+    fn sweep_all(&mut self, machine: Machine, function: &Function) {
+        function.values().for_each(|value| self.look_at(machine, function, value));
+        let rows = function.opcodes().iter().zip(function.raw_details()).zip(function.operand_starts());
+        for (inst, ((&opcode, &detail), &start)) in function.insts().zip(rows) {
+            if is_suspect(function, opcode, detail, start) || self.touches_mark(function, inst) {
+                self.examine(machine, function, inst);
             }
         }
-        !self.is_marked.is_empty()
+    }
+
+    fn sweep_some(&mut self, machine: Machine, function: &Function, rows: &[Inst]) {
+        function.arguments().iter().for_each(|&value| self.look_at(machine, function, value));
+        for &inst in rows {
+            function.operands(inst).iter().for_each(|&value| self.look_at(machine, function, value));
+            function.dest(inst).into_iter().for_each(|value| self.look_at(machine, function, value));
+            let (detail, start) = (function.raw_details()[inst.index()], function.operand_starts()[inst.index()]);
+            if is_suspect(function, function.opcode(inst), detail, start) || self.touches_mark(function, inst) {
+                self.examine(machine, function, inst);
+            }
+        }
+        self.constants.arrange();
+        self.constants.dedup();
+    }
+
+    #[cfg_attr(feature = "speed", inline(always))]
+    fn look_at(&mut self, machine: Machine, function: &Function, value: Value) {
+        let is_common = function.ty(value).is_common();
+        if !is_common || function.is_compound_constant(value) {
+            self.mark_value(machine, function, value, is_common);
+        }
     }
 
     #[inline(never)]
@@ -91,8 +115,9 @@ impl Survey {
 
     #[inline]
     fn touches_mark(&self, function: &Function, inst: Inst) -> bool {
-        function.dest(inst).is_some_and(|dest| self.is_marked[dest])
-            || function.operands(inst).iter().any(|&operand| self.is_marked[operand])
+        let is_marked = |&value: &Value| self.is_marked[value];
+        !self.is_marked.is_empty()
+            && (function.dest(inst).iter().any(is_marked) || function.operands(inst).iter().any(is_marked))
     }
 
     #[inline(never)]
@@ -166,15 +191,10 @@ const SUSPICIONS: [u8; 256] = {
     table
 };
 
-/// Whether each row is suspect. Every row is asked every question, since a branch on the opcode is hard to predict.
+/// For a row whose operands start at `start`. It is asked every question, since a branch on the opcode is hard to predict.
 #[cfg_attr(feature = "speed", inline(always))]
-fn suspects(function: &Function) -> impl Iterator<Item = bool> {
-    let (pool, types) = (function.operand_pool(), function.value_types());
-    let rows = function.opcodes().iter().zip(function.raw_details()).zip(function.operand_starts());
-    rows.map(move |((&opcode, &detail), &start)| {
-        let is_on_bits = pool.get(start as usize).is_some_and(|&first| types[first] == Type::I1);
-        let facts =
-            ALWAYS | (IF_ATOMIC * u8::from(Access::from(detail).is_atomic())) | (IF_ON_BITS * u8::from(is_on_bits));
-        SUSPICIONS[opcode as usize] & facts != 0
-    })
+fn is_suspect(function: &Function, opcode: Opcode, detail: Detail, start: u32) -> bool {
+    let is_on_bits = function.operand_pool().get(start as usize).is_some_and(|&first| function.ty(first) == Type::I1);
+    let facts = ALWAYS | (IF_ATOMIC * u8::from(Access::from(detail).is_atomic())) | (IF_ON_BITS * u8::from(is_on_bits));
+    SUSPICIONS[opcode as usize] & facts != 0
 }

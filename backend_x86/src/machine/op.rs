@@ -68,6 +68,8 @@ pub struct Encoding {
     pub opcode: u8,
     /// The ModRM extension, or the fixed second byte of a bare instruction.
     pub extension: Option<u8>,
+    /// It works on general registers, has a ModRM byte, and has neither a prefix nor a peculiar operand.
+    pub is_ordinary: bool,
 }
 
 impl Encoding {
@@ -80,7 +82,9 @@ impl Encoding {
             (0x0f, 0x3a) => 3,
             _ => panic!("not an opcode escape"),
         };
-        Encoding { form, prefix, map, opcode, extension: extension.first().copied() }
+        let ordinary = Form::SIZED.0 | Form::TIED.0 | Form::COMMUTES.0 | Form::FROM_A.0 | Form::BYTE_RM.0;
+        let is_ordinary = prefix == 0 && map <= 1 && form.0 & !(ordinary | Form::IMM_SIZED.0 | Form::IMM_SHORT.0) == 0;
+        Encoding { form, prefix, map, opcode, extension: extension.first().copied(), is_ordinary }
     }
 }
 

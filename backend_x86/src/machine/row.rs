@@ -285,6 +285,12 @@ impl Rm {
         self.kind >= RmKind::Plain
     }
 
+    /// Its base and its index, which must not be virtual.
+    #[cfg_attr(feature = "speed", inline(always))]
+    pub fn physical_registers(&self) -> RegSet {
+        self.base.bit().when(self.base.is_some()) | self.index.bit().when(self.index.is_some())
+    }
+
     /// Whether an index can still be added.
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn takes_index(&self) -> bool {

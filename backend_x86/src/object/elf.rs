@@ -41,10 +41,14 @@ struct Header {
 }
 
 impl Header {
-    fn table<T>(name: &str, kind: SectionType, rows: usize) -> Header {
-        let (name, entry_size) = (OWN_NAMES.find(name).unwrap_or(0), size_of::<T>() as u64);
+    fn table<T>(kind: SectionType, rows: usize) -> Header {
+        let entry_size = size_of::<T>() as u64;
         let size = rows as u64 * entry_size;
-        Header { name, kind, size, link: SYMBOLS, align: entry_size.min(8), entry_size, ..Header::default() }
+        Header { kind, size, link: SYMBOLS, align: entry_size.min(8), entry_size, ..Header::default() }
+    }
+
+    fn named(self, own_name: &str) -> Header {
+        Header { name: OWN_NAMES.find(own_name).unwrap_or(0), ..self }
     }
 }
 
@@ -107,7 +111,10 @@ impl<'a> Plan<'a> {
     }
 
     fn number_sections(&mut self) {
-        self.headers.extend(self.object.groups.iter().map(|_| Header::table::<u32>(".group", elf::SHT_GROUP, 1)));
+        let Object { groups, sections, entries, .. } = self.object;
+        self.headers.reserve(groups.len() + 2 * sections.len() + 1);
+        self.names.reserve(entries.len());
+        self.headers.resize(FIRST_GROUP + groups.len(), Header::table::<u32>(elf::SHT_GROUP, 1).named(".group"));
         for &SectionData { shape, align, size, fixups, .. } in self.object.sections.iter() {
             let prefix = if fixups > 0 { RELOCATIONS_PREFIX } else { b"" };
             let name =
@@ -124,7 +131,7 @@ impl<'a> Plan<'a> {
                 ..Header::default()
             });
             if fixups > 0 {
-                let table = Header::table::<Rela64<Le>>("", elf::SHT_RELA, fixups as usize);
+                let table = Header::table::<Rela64<Le>>(elf::SHT_RELA, fixups as usize);
                 self.headers.push(Header { name, flags: elf::SHF_INFO_LINK | grouped, info: number, ..table });
             }
             if let Some(group) = shape.group {
@@ -149,12 +156,18 @@ impl<'a> Plan<'a> {
             self.headers[FIRST_GROUP + group.index()].info = self.symbol_numbers[data.signature] as usize;
         }
         let rows = self.symbols.len() + 1;
-        self.headers[SYMBOLS] =
-            Header { link: STRINGS, info: locals, ..Header::table::<Sym64<Le>>(".symtab", elf::SHT_SYMTAB, rows) };
-        self.headers[STRINGS] =
-            Header { link: 0, entry_size: 0, ..Header::table::<u8>(".strtab", elf::SHT_STRTAB, self.strings_size) };
+        self.headers[SYMBOLS] = Header {
+            link: STRINGS,
+            info: locals,
+            ..Header::table::<Sym64<Le>>(elf::SHT_SYMTAB, rows).named(".symtab")
+        };
+        self.headers[STRINGS] = Header {
+            link: 0,
+            entry_size: 0,
+            ..Header::table::<u8>(elf::SHT_STRTAB, self.strings_size).named(".strtab")
+        };
         if self.has_wide_numbers {
-            self.headers.push(Header::table::<u32>(".symtab_shndx", elf::SHT_SYMTAB_SHNDX, rows));
+            self.headers.push(Header::table::<u32>(elf::SHT_SYMTAB_SHNDX, rows).named(".symtab_shndx"));
         }
     }
 

@@ -36,7 +36,7 @@ fn holds_array(types: &Types, ty: Type, matters: &impl Fn(Type, u64) -> bool) ->
 
 impl Select<'_> {
     /// The size and alignment of what an `alloca` or a frame-slot intrinsic reserves, if it has a fixed place.
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn fixed_object(&self, inst: Inst) -> Option<(u64, Align)> {
         let (function, first) = (self.function, self.function.operand(inst, 0));
         let count = zero_extend(function.as_int(first)?, function.ty(first).int_bits()?);

@@ -94,12 +94,12 @@ pub struct Function {
 
 /// How many targets a row has, for the opcodes whose operand count tells.
 #[cfg_attr(feature = "speed", inline(always))]
-fn implied_target_count(opcode: Opcode, operands: usize) -> Option<usize> {
+fn implied_target_count(opcode: Opcode, operands: impl FnOnce() -> usize) -> Option<usize> {
     match opcode {
         Opcode::Ret | Opcode::Resume | Opcode::Unreachable => Some(0),
         Opcode::Br => Some(1),
         Opcode::CondBr => Some(2),
-        Opcode::Switch | Opcode::Phi => Some(operands),
+        Opcode::Switch | Opcode::Phi => Some(operands()),
         _ => None,
     }
 }
@@ -155,6 +155,11 @@ impl Function {
     }
 
     #[inline]
+    pub fn all_dests(&self) -> &Column<Inst, Option<Value>> {
+        &self.dest
+    }
+
+    #[inline]
     pub fn all_flags(&self) -> &Column<Inst, Flags> {
         &self.flags
     }
@@ -187,8 +192,14 @@ impl Function {
 
     #[cfg_attr(feature = "speed", inline(always))]
     fn operand_range(&self, inst: Inst) -> core::ops::Range<usize> {
-        let end = self.ends.get(inst).or_else(|| self.sources.get(Inst::new(inst.index() + 1)));
-        self.sources[inst] as usize..end.map_or(self.operands.len(), |&end| end as usize)
+        let end = match (self.ends.get(inst), (*self.sources).get(inst.index() + 1)) {
+            (Some(&end), _) | (None, Some(&end)) => end as usize,
+            (None, None) => {
+                core::hint::cold_path();
+                self.operands.len()
+            }
+        };
+        self.sources[inst] as usize..end
     }
 
     #[cfg_attr(feature = "speed", inline(always))]
@@ -209,7 +220,7 @@ impl Function {
         let (opcode, detail) = (self.opcode[inst], self.detail[inst]);
         T::from(match opcode.has_targets() {
             false => detail,
-            true if implied_target_count(opcode, 0).is_some() => Detail::NONE,
+            true if implied_target_count(opcode, || 0).is_some() => Detail::NONE,
             true => Detail(self.targets[detail.0 as usize - 1].number()),
         })
     }
@@ -226,7 +237,7 @@ impl Function {
         if !opcode.has_targets() {
             return 0..0;
         }
-        let count = implied_target_count(opcode, self.operand_range(inst).len());
+        let count = implied_target_count(opcode, || self.operand_range(inst).len());
         start..start + count.unwrap_or_else(|| self.targets[start - 2].index())
     }
 
@@ -318,7 +329,7 @@ impl Function {
 
     /// Changes the detail of a row whose opcode has one.
     pub fn set_detail(&mut self, inst: Inst, detail: impl Into<Detail>) {
-        debug_assert!(implied_target_count(self.opcode[inst], 0).is_none());
+        debug_assert!(implied_target_count(self.opcode[inst], || 0).is_none());
         match self.opcode[inst].has_targets() {
             true => self.targets[self.detail[inst].0 as usize - 1] = Block::at(detail.into().0),
             false => self.detail[inst] = detail.into(),
@@ -474,7 +485,7 @@ impl Function {
 
     #[cfg_attr(feature = "speed", inline(always))]
     fn push_targets(&mut self, opcode: Opcode, detail: Detail, operands: usize, targets: &[Block]) -> Detail {
-        match implied_target_count(opcode, operands) {
+        match implied_target_count(opcode, || operands) {
             Some(count) => assert!(count == targets.len(), "wrong number of targets"),
             None => self.targets.extend([Block::new(targets.len()), Block::at(detail.0)]),
         }

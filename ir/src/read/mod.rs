@@ -53,6 +53,11 @@ pub trait BodySource: Sync {
 pub trait BodyDecoder {
     /// Replaces `function` by the body of `global`, reusing its allocations. The body is not yet verified.
     fn decode(&mut self, global: Global, function: &mut Function) -> Result<()>;
+
+    /// If the decoder has checked the layout of the last body's blocks and found most rows plain, the others, in order.
+    fn doubtful_rows(&self) -> Option<&[Inst]> {
+        None
+    }
 }
 
 /// A module whose bodies are still in the input.
@@ -104,7 +109,7 @@ impl LazyProgram<'_> {
                 }
                 decoder
                     .decode(global, scratch)
-                    .and_then(|()| verifier.function(&self.module, global, scratch))
+                    .and_then(|()| verifier.decoded(&self.module, global, scratch, decoder.doubtful_rows()))
                     .map_err(|error| error.in_global(global))?;
                 Ok(Some(Box::new(scratch.compact_copy())))
             });

@@ -3,6 +3,11 @@
 //! A body takes one sweep over its rows. The sweep notes the phis, the pads and the uses that it cannot
 //! settle at once, and the control-flow graph is built only if there are any.
 //!
+//! Most rows are *plain*: a load, store, address, `alloca`, branch, `ret`, comparison, extension or arithmetic that is not
+//! atomic and has only [common](Type::is_common) types, whose operands are simple constants, arguments, or results from
+//! the entry or from further up in the block. The bitcode reader recognizes those as it decodes, so the sweep can skip
+//! them, and later stages can too.
+//!
 //! As in LLVM, two oddities are valid: in an unreachable block a use may come before its definition,
 //! and a call need not have the type of the function that it names.
 
@@ -18,8 +23,10 @@ mod plain;
 mod rows;
 
 pub use globals::module;
+#[cfg(feature = "bitcode")]
+pub(crate) use plain::{is_plain_arithmetic, is_plain_cast, is_plain_comparison};
 
-use crate::{Def, Error, Function, Global, Module, Opcode, Program, Result, Type, ensure, error, parallel};
+use crate::{Def, Error, Function, Global, Inst, Module, Opcode, Program, Result, Type, ensure, error, parallel};
 use alloc::vec::Vec;
 
 /// Verifies function bodies. It remembers what it has checked, so each module needs its own.
@@ -30,6 +37,7 @@ pub struct Verifier {
     dominance: dominance::Pending,
     pads: exceptions::Pads,
     switch_cases: Vec<(bool, i64)>,
+    unusual: Vec<Inst>,
 }
 
 /// The function being verified.
@@ -65,10 +73,26 @@ pub fn program(program: &Program) -> Result<()> {
 impl Verifier {
     /// Verifies the body of `global`, in a module that [`module`] has accepted.
     pub fn function(&mut self, module: &Module, global: Global, function: &Function) -> Result<()> {
-        self.body(module, global, function).map_err(|error| error.in_global(global))
+        self.decoded(module, global, function, None)
     }
 
-    fn body(&mut self, module: &Module, global: Global, function: &Function) -> Result<()> {
+    /// The same for a body that has just been decoded, with the decoder's doubtful rows.
+    pub fn decoded(
+        &mut self,
+        module: &Module,
+        global: Global,
+        function: &Function,
+        doubtful: Option<&[Inst]>,
+    ) -> Result<()> {
+        self.body(module, global, function, doubtful).map_err(|error| error.in_global(global))
+    }
+
+    /// The rows of the last body that are not plain, in order. All its calls are among them.
+    pub fn unusual_rows(&self) -> &[Inst] {
+        &self.unusual
+    }
+
+    fn body(&mut self, module: &Module, global: Global, function: &Function, doubtful: Option<&[Inst]>) -> Result<()> {
         let Some((result, parameters, _)) = module.types.as_function(module.globals[global].value_type) else {
             return Err(error!("only a function can have a body"));
         };
@@ -90,7 +114,11 @@ impl Verifier {
         let body = Body { module, global, function, result };
         self.dominance.clear();
         self.pads.clear();
-        self.rows(body)?;
+        self.unusual.clear();
+        match doubtful {
+            Some(rows) => self.doubtful_rows(body, rows)?,
+            None => self.rows(body)?,
+        }
         self.pads.check(function, function.personality(module, global).is_some())?;
         self.dominance.check(function)
     }

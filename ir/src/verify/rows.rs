@@ -19,16 +19,49 @@ impl Verifier {
                 return Err(error!("a block must end in a terminator").at_inst(last));
             }
             for inst in rows {
-                if (Plain { module: body.module, function, inst, first, last, entry_end }).holds() {
-                    debug_assert!(self.row(body, inst, first, entry_end).is_ok());
-                } else {
-                    self.row(body, inst, first, entry_end).map_err(|error| error.at_inst(inst))?;
-                }
+                self.any_row(Plain { body, inst, first, last, entry_end })?;
             }
             entry_end = if start == 0 { last } else { entry_end };
             start = rows.indices().end;
         }
         Ok(())
+    }
+
+    /// Checks some rows of a body whose blocks are well formed and whose other rows are plain.
+    pub(super) fn doubtful_rows(&mut self, body: Body, rows: &[Inst]) -> Result<()> {
+        let (function, entry) = (body.function, body.function.entry());
+        let place = |inst| {
+            let block = function.block_of(inst);
+            let entry_end = if block == entry { Inst::at(0) } else { function.terminator(entry) };
+            let first = Inst::new(function.rows(block).indices().start);
+            Plain { body, inst, first, last: function.terminator(block), entry_end }
+        };
+        debug_assert!(function.insts().all(|inst| rows.binary_search(&inst).is_ok() || self.is_plain(place(inst))));
+        rows.iter().try_for_each(|&inst| self.any_row(place(inst)))
+    }
+
+    #[cfg_attr(feature = "speed", inline(always))]
+    fn is_plain(&mut self, row: Plain) -> bool {
+        let holds = row.holds();
+        debug_assert!(!holds || self.row(row.body, row.inst, row.first, row.entry_end).is_ok());
+        holds
+    }
+
+    #[cfg_attr(feature = "speed", inline(always))]
+    fn any_row(&mut self, row: Plain) -> Result<()> {
+        let Plain { body, inst, first, entry_end, .. } = row;
+        let result = match body.function.opcode(inst) {
+            Opcode::Call if let Some((attributes, arguments)) = row.ordinary_call() => {
+                let types = arguments.iter().map(|&value| body.function.ty(value));
+                let result = self.attributes.check(body.module, attributes, body.function.result_type(inst), types);
+                debug_assert_eq!(result.is_ok(), self.row(body, inst, first, entry_end).is_ok());
+                result
+            }
+            _ if self.is_plain(row) => return Ok(()),
+            _ => self.row(body, inst, first, entry_end),
+        };
+        self.unusual.push(inst);
+        result.map_err(|error| error.at_inst(inst))
     }
 
     #[inline(never)]

@@ -60,7 +60,7 @@ impl<'a> Select<'a> {
         let labels = plan.operands.iter_mut().filter(|operand| operand.constraint.role == Role::Label);
         for (operand, &block) in labels.zip(&arrivals) {
             // The IR counts its own labels up from zero.
-            let label = Label::at(u32::MAX - 1 - block.number());
+            let label = Label::at(i32::MAX as u32 - block.number());
             self.out.labels.push((label, block));
             operand.place = Place::Label(Symbol::Label(self.global, label));
         }

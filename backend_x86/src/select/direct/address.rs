@@ -8,7 +8,7 @@ use pilaster_ir::{GepStep, GepWalk, Global, Inst, Type, Value};
 
 impl Direct<'_, '_> {
     /// The memory that `pointer` points to.
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn address(&mut self, pointer: Value) -> Rm {
         let place = self.place(pointer);
         match place.kind {
@@ -28,8 +28,7 @@ impl Direct<'_, '_> {
     /// Leaves `address` to the next row, which has all the uses of `dest`.
     #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn defer(&mut self, dest: Value, kind: Kind, address: Rm) {
-        let bit = |register: Reg| register.bit().when(register.is_some());
-        (self.deferred, self.deferred_registers) = (address, bit(address.base) | bit(address.index));
+        (self.deferred, self.deferred_registers) = (address, address.physical_registers());
         self.set(dest, kind, 0, 0);
     }
 

@@ -109,7 +109,7 @@ impl Direct<'_, '_> {
     }
 
     /// The row's result is whether `condition` holds.
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn conclude(&mut self, inst: Inst, condition: Condition) {
         let dest = self.dest(inst);
         let is_branch = self.function.opcode(Inst::new(inst.index() + 1)) == Opcode::CondBr;

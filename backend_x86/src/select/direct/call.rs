@@ -9,6 +9,7 @@ use crate::object::Symbol;
 use crate::select::call::{extension_of, passing_of};
 use crate::select::intrinsic::has_no_code;
 use crate::select::survey::is_identity;
+use alloc::vec::Vec;
 use pilaster_ir::{
     AttributeKind, AttributeList, CallSite, Column, ConstantKind, Def, Global, Inst, Intrinsic, Module, Opcode,
     SmallVec, Tail, Type, Value,
@@ -29,9 +30,10 @@ struct Summary {
     signed: u32,
 }
 
-/// They last as long as the module.
+/// The summaries last as long as the module.
 #[derive(Default)]
-pub(super) struct Summaries {
+pub(super) struct Calls {
+    fillings: Vec<Filling>,
     sites: Column<CallSite, Option<Summary>>,
     callees: Column<Global, Option<Summary>>,
 }
@@ -75,6 +77,7 @@ struct Filling {
 }
 
 impl Direct<'_, '_> {
+    #[inline(never)]
     pub(super) fn call(&mut self, inst: Inst, callee: Value, arguments: &[Value]) -> Option<()> {
         let (module, function) = (self.select.module, self.function);
         let (global, declared) = match function.def(callee) {
@@ -100,10 +103,19 @@ impl Direct<'_, '_> {
             self.prepare_unwinding(inst);
         }
         self.survivors().iter().for_each(|register| self.spill(register));
-        let (mut assigner, mut fillings) = (Assigner::new(Abi::C, own.is_variadic), SmallVec::<[Filling; 16]>::new());
+        let (mut assigner, mut fillings) =
+            (Assigner::new(Abi::C, own.is_variadic), core::mem::take(&mut self.tables.calls.fillings));
+        fillings.clear();
         for (index, &value) in arguments.iter().enumerate() {
-            let is_extended = extended >> index & 1 != 0 && self.tables.places[value].size < Size::B4;
+            let place = self.tables.places[value];
+            let is_extended = extended >> index & 1 != 0 && place.size < Size::B4;
             let extension = is_extended.then_some(signed >> index & 1 != 0);
+            if place.sort != Sort::Float
+                && let Some(dst) = assigner.integer_register()
+            {
+                fillings.push(Filling { dst, value, extension });
+                continue;
+            }
             match assigner.assign(module, function.ty(value), Passing::Plain) {
                 Ok(abi::Place::Register(dst)) => fillings.push(Filling { dst, value, extension }),
                 Ok(abi::Place::Stack(offset)) => self.pass_on_stack(value, extension, offset),
@@ -111,8 +123,11 @@ impl Direct<'_, '_> {
             }
         }
         let target = global.map_or(Reg::R11.into(), |global| Rm::global(global).via(declared.via));
-        fillings.extend(global.is_none().then_some(Filling { dst: Reg::R11, value: callee, extension: None }));
+        if global.is_none() {
+            fillings.push(Filling { dst: Reg::R11, value: callee, extension: None });
+        }
         self.fill_registers(&mut fillings);
+        self.tables.calls.fillings = fillings;
         if own.is_variadic {
             self.select.set_number(Reg::RAX, assigner.vectors_used as i64);
         }
@@ -169,29 +184,24 @@ impl Direct<'_, '_> {
     /// Fills each register once no other filling still has to read it.
     #[cfg_attr(feature = "speed", inline(always))]
     fn fill_registers(&mut self, fillings: &mut [Filling]) {
-        let mut rest = fillings;
-        while !rest.is_empty() {
+        for next in 0..fillings.len() {
             // Only a value with a register of its own, or a deferred one, reads a register that is to be filled.
             let is_plain = (self.held | self.locked).without(self.promoted) == RegSet::NONE;
-            if !is_plain {
-                self.put_unread_first(rest);
+            if !is_plain && next + 1 < fillings.len() {
+                self.put_unread_first(&mut fillings[next..]);
             }
-            let Some((&mut Filling { dst, value, extension }, later)) = rest.split_first_mut() else { return };
+            let Filling { dst, value, extension } = fillings[next];
             match extension {
                 Some(signed) => self.extend_to(dst, value, signed),
                 None => self.move_to(dst, value),
             }
-            rest = later;
         }
     }
 
     fn put_unread_first(&mut self, fillings: &mut [Filling]) {
         let reads = |this: &Self, filling: &Filling| match this.tables.places[filling.value] {
             place if place.kind == Kind::Register => place.register().bit(),
-            place if matches!(place.kind, Kind::Deferred | Kind::DeferredAddress) => {
-                let bit = |register: Reg| register.bit().when(register.is_some());
-                bit(this.deferred.base) | bit(this.deferred.index)
-            }
+            place if matches!(place.kind, Kind::Deferred | Kind::DeferredAddress) => this.deferred.physical_registers(),
             _ => RegSet::NONE,
         };
         loop {

@@ -107,7 +107,7 @@ impl Direct<'_, '_> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn leave_to(&mut self, to: ir::Block) {
         self.edge_moves(to);
         if self.select.next != Some(to) {

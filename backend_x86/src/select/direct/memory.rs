@@ -4,23 +4,37 @@ use super::Direct;
 use super::place::{Kind, Place, Sort};
 use super::registers::bank;
 use crate::machine::*;
+use core::hint::select_unpredictable;
 use pilaster_ir::{Access, Inst, Ordering, Value};
 
 /// With more loans than this outstanding at a store, all end, so that no store looks at many.
 const MAX_LOANS: usize = 16;
 
 impl Direct<'_, '_> {
+    /// Does a load that needs no code, if this is one.
+    #[cfg_attr(feature = "speed", inline(always))]
+    pub(super) fn borrow_variable(&mut self, dest: Value, pointer: Value) -> bool {
+        let (to, from) = (self.tables.places[dest], self.tables.places[pointer]);
+        // Whether a variable has a register is hard to predict.
+        let is_promoted = from.kind == Kind::Promoted;
+        let (kind, unfit) =
+            select_unpredictable(is_promoted, (Kind::Borrowed, Sort::Float), (Kind::Loaded, Sort::Other));
+        let is_free = (is_promoted | (from.kind == Kind::Variable)) && to.sort < unfit && self.is_local(to);
+        if is_free {
+            self.lend(dest, kind, from.home, 0);
+        }
+        is_free
+    }
+
     #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn load(&mut self, inst: Inst, pointer: Value) -> Option<()> {
         let ((dest, to), from) = (self.usual_dest(inst)?, self.place(pointer));
         match from.kind {
-            Kind::Variable if self.is_local(to) => self.lend(dest, Kind::Loaded, from.home, 0),
             Kind::Promoted if to.sort == Sort::Float => {
                 let register = self.for_result(RegSet::VECTOR);
                 self.emit(Row::new(Op::MovToVector, to.size).dst(register).rm(from.register()));
                 self.define(dest, register);
             }
-            Kind::Promoted if self.is_local(to) => self.lend(dest, Kind::Borrowed, from.home, 0),
             Kind::Promoted => self.define(dest, from.register()),
             _ if from.sort == Sort::Other => return None,
             _ => self.load_from_memory(inst, dest, pointer),
@@ -28,7 +42,7 @@ impl Direct<'_, '_> {
         Some(())
     }
 
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     fn load_from_memory(&mut self, inst: Inst, dest: Value, pointer: Value) {
         let (address, to) = (self.address(pointer), self.tables.places[dest]);
         if self.is_for_next_row(to) && self.select.is_plain_access(inst) {
@@ -41,8 +55,8 @@ impl Direct<'_, '_> {
 
     #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn lend(&mut self, dest: Value, kind: Kind, home: u32, offset: i32) {
-        self.set(dest, kind, home, offset);
         self.loans_end = self.loans_end.max(self.tables.places[dest].last_use);
+        self.set(dest, kind, home, offset);
         self.tables.loans.push(dest);
     }
 
@@ -98,7 +112,7 @@ impl Direct<'_, '_> {
         Some(())
     }
 
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn store_to(&mut self, value: Value, address: Rm) {
         let place = self.place(value);
         if place.kind == Kind::Immediate {

@@ -26,6 +26,7 @@ use crate::machine::*;
 use crate::policy::Policy;
 use alloc::vec::Vec;
 use core::mem;
+use core::ops::Range;
 use pilaster_ir::{self as ir, Column, Entity, Function, Inst, Opcode, Value};
 use place::{Kind, Place, Sort};
 
@@ -43,7 +44,7 @@ pub(super) struct Tables {
     /// Slots for evicted values, each with the last use of the one that it holds.
     spares: Vec<(Slot, Position)>,
     candidates: Vec<plan::Candidate>,
-    calls: call::Summaries,
+    calls: call::Calls,
     islands: island::Scratch,
     allocator: Fast,
     /// How many rows receive the parameters, if the pass made the last function.
@@ -102,11 +103,7 @@ impl Select<'_> {
             given_up: false,
         };
         direct.plan();
-        let mut next = Some(direct.function.entry());
-        while let Some(block) = next.filter(|_| !direct.given_up) {
-            next = direct.function.next_block(block);
-            direct.block(block, next);
-        }
+        direct.blocks();
         let Direct { tables, given_up, .. } = direct;
         self.tables.direct = tables;
         !given_up && self.finish_direct()
@@ -127,9 +124,36 @@ impl Select<'_> {
 }
 
 impl Direct<'_, '_> {
-    fn block(&mut self, block: ir::Block, next: Option<ir::Block>) {
-        let (function, mut rows) = (self.function, self.function.rows(block).indices());
-        let (opcodes, pool) = (&**function.opcodes(), function.operand_pool());
+    #[inline(never)]
+    fn blocks(&mut self) {
+        let function = self.function;
+        let (opcodes, dests, pool) = (&**function.opcodes(), &**function.all_dests(), function.operand_pool());
+        let (dests, starts) = (&dests[..opcodes.len()], &function.operand_starts()[..opcodes.len()]);
+        let mut next = Some(function.entry());
+        while let Some(block) = next.filter(|_| !self.given_up) {
+            next = function.next_block(block);
+            let rows = self.open_block(block, next);
+            for index in rows.start..rows.end.min(opcodes.len()) {
+                let (inst, opcode, start) = (Inst::new(index), opcodes[index], starts[index] as usize);
+                // A quarter of all rows end here.
+                if let (Opcode::Load, Some(dest)) = (opcode, dests[index])
+                    && self.borrow_variable(dest, pool[start])
+                {
+                    continue;
+                }
+                self.end = starts.get(index + 1).copied().unwrap_or(pool.len() as Position);
+                (self.select.inst, self.locked) = (inst, mem::take(&mut self.deferred_registers));
+                if self.row(inst, opcode, &pool[start..self.end as usize]).is_none() {
+                    self.unusual_row(inst, opcode);
+                }
+            }
+        }
+    }
+
+    /// Returns the rows after the phis and any landing pad.
+    #[cfg_attr(feature = "speed", inline(always))]
+    fn open_block(&mut self, block: ir::Block, next: Option<ir::Block>) -> Range<usize> {
+        let mut rows = self.function.rows(block).indices();
         (self.select.block, self.select.next, self.select.inst) = (block, next, Inst::new(rows.start));
         (self.end, self.block_end) = (self.position(rows.start), self.position(rows.end));
         (self.held, self.locked, self.loans_end) = (RegSet::NONE, RegSet::NONE, 0);
@@ -138,19 +162,10 @@ impl Direct<'_, '_> {
         if rows.start == 0 {
             self.receive_parameters();
             self.tables.opening_rows = Some(self.select.tables.rows.len());
-        } else if matches!(opcodes[rows.start], Opcode::Phi | Opcode::LandingPad) {
+        } else if matches!(self.function.opcode(self.select.inst), Opcode::Phi | Opcode::LandingPad) {
             rows.start = self.receive_edges(block).index();
         }
-        let mut start = self.position(rows.start);
-        for (index, &opcode) in rows.clone().zip(&opcodes[rows]) {
-            let inst = Inst::new(index);
-            (self.select.inst, self.end) = (inst, self.position(index + 1));
-            self.locked = mem::take(&mut self.deferred_registers);
-            if self.row(inst, opcode, &pool[start as usize..self.end as usize]).is_none() {
-                self.unusual_row(inst, opcode);
-            }
-            start = self.end;
-        }
+        rows
     }
 
     /// `None` leaves the row, for which nothing has been done yet, to the general selector.

@@ -65,23 +65,24 @@ pub(super) struct Place {
     pub last_use: Position,
 }
 
-/// An integer's sort and size, by its width.
-const INTEGERS: [(Sort, Size); 66] = {
-    let mut shapes = [(Sort::Other, Size::B8); 66];
-    (shapes[1], shapes[8], shapes[16]) = ((Sort::Bit, Size::B1), (Sort::Integer, Size::B1), (Sort::Integer, Size::B2));
-    (shapes[32], shapes[64]) = ((Sort::Integer, Size::B4), (Sort::Integer, Size::B8));
+/// A value's sort and size, by [`Type::common_rank`].
+const SHAPES: [(Sort, Size); Type::COMMON_RANKS] = {
+    let mut shapes = [(Sort::Other, Size::B8); Type::COMMON_RANKS];
+    shapes[Type::I1.common_rank()] = (Sort::Bit, Size::B1);
+    shapes[Type::I8.common_rank()] = (Sort::Integer, Size::B1);
+    shapes[Type::I16.common_rank()] = (Sort::Integer, Size::B2);
+    shapes[Type::I32.common_rank()] = (Sort::Integer, Size::B4);
+    shapes[Type::I64.common_rank()] = (Sort::Integer, Size::B8);
+    shapes[Type::PTR.common_rank()] = (Sort::Integer, Size::B8);
+    shapes[Type::FLOAT.common_rank()] = (Sort::Float, Size::B4);
+    shapes[Type::DOUBLE.common_rank()] = (Sort::Float, Size::B8);
     shapes
 };
 
 impl Place {
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn unset(ty: Type) -> Place {
-        let bits = core::hint::select_unpredictable(ty == Type::PTR, 64, ty.int_bits().unwrap_or(0).min(65));
-        let (sort, size) = match bits {
-            0 if ty == Type::FLOAT => (Sort::Float, Size::B4),
-            0 if ty == Type::DOUBLE => (Sort::Float, Size::B8),
-            _ => INTEGERS[bits as usize],
-        };
+        let (sort, size) = SHAPES[ty.common_rank()];
         Place { kind: Kind::Unset, sort, size, home: 0, offset: 0, last_use: 0 }
     }
 
@@ -308,13 +309,21 @@ impl Direct<'_, '_> {
     }
 
     /// Makes `dest` stand for `source + offset`, with no code if it can. `offset` is small.
-    #[inline]
+    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn derive(&mut self, dest: Value, source: Value, offset: i32) {
-        let (from, to) = (self.place(source), self.tables.places[dest]);
+        let (from, to) = (self.tables.places[source], self.tables.places[dest]);
         match (from.kind, small_sum(from.offset, offset.into())) {
             (Kind::Borrowed | Kind::Loaded, Some(sum)) if self.is_local(to) => {
                 self.lend(dest, from.kind, from.home, sum)
             }
+            _ => self.derive_from_other(dest, source, offset),
+        }
+    }
+
+    #[inline(never)]
+    fn derive_from_other(&mut self, dest: Value, source: Value, offset: i32) {
+        let (from, to) = (self.place(source), self.tables.places[dest]);
+        match (from.kind, small_sum(from.offset, offset.into())) {
             (Kind::Frame | Kind::Symbol | Kind::Saved, Some(sum)) if to.kind == Kind::Unset => {
                 self.set(dest, from.kind, from.home, sum);
             }

@@ -24,6 +24,7 @@ pub(super) type Candidate = (Reverse<i32>, Value);
 
 impl Direct<'_, '_> {
     /// Until a value is defined, its `home` counts the uses that are no plain access, and its `offset` weighs the rest.
+    #[inline(never)]
     pub(super) fn plan(&mut self) {
         let (function, places) = (self.function, &mut self.tables.places);
         self.tables.spares.clear();
@@ -50,17 +51,22 @@ impl Direct<'_, '_> {
     fn sweep_blocks(&mut self) {
         let (function, pool) = (self.function, self.function.operand_pool());
         let (opcodes, flags, starts) = (&**function.opcodes(), &**function.all_flags(), function.operand_starts());
-        let (mut headers, mut end) = (SmallVec::<[usize; WEIGHTS.len()]>::new(), opcodes.len());
+        // Where the loops around the block start. Rows are in no loop that starts after them.
+        let (mut headers, mut end) = ([usize::MAX; WEIGHTS.len() - 1], opcodes.len());
         while let Some(last) = end.checked_sub(1) {
             let first = function.rows(function.block_of(Inst::new(last))).indices().start;
             if let targets @ &[one, ..] = function.targets(Inst::new(last)) {
                 let start = |block| function.rows(block).indices().start;
                 let header = start(one).min(start(targets[targets.len() - 1]));
-                if header <= first && headers.len() + 1 < WEIGHTS.len() && !headers.contains(&header) {
-                    headers.push(header);
+                if header <= first
+                    && !headers.contains(&header)
+                    && let Some(free) = headers.iter_mut().find(|start| **start > first)
+                {
+                    *free = header;
                 }
             }
-            let (weight, places) = (WEIGHTS[headers.len()], &mut *self.tables.places);
+            let (weight, places) =
+                (WEIGHTS[headers.iter().filter(|&&start| start <= first).count()], &mut *self.tables.places);
             // The address is the last operand of both a load and a store. A terminator is neither.
             let rows = opcodes[first..last].iter().zip(&flags[first..last]).zip(&starts[first + 1..=last]);
             for ((&opcode, &flags), &next) in rows {
@@ -73,9 +79,6 @@ impl Direct<'_, '_> {
             }
             if opcodes[first] == Opcode::Phi {
                 self.plan_phis(Inst::new(first));
-            }
-            if !headers.is_empty() {
-                headers.retain(|header| *header < first);
             }
             end = first;
         }

@@ -12,9 +12,33 @@ use alloc::vec::Vec;
 /// The module's types, by the numbers that the file gives them.
 #[derive(Default)]
 pub struct TypeTable {
-    all: Vec<Type>,
-    /// `None` for the types that no instruction or constant can have.
-    of_values: Vec<Option<Type>>,
+    rows: Vec<TypeRow>,
+}
+
+/// A type, with what the commonest instructions ask about it.
+#[derive(Clone, Copy)]
+pub struct TypeRow {
+    pub ty: Type,
+    /// Whether an instruction or a constant can have it.
+    pub has_values: bool,
+    pub is_common: bool,
+    pub is_sized: bool,
+    pub is_array: bool,
+    /// Zero for any but a struct.
+    pub fields: u32,
+}
+
+impl TypeRow {
+    fn of(types: &Types, ty: Type) -> Self {
+        TypeRow {
+            ty,
+            has_values: types.is_first_class(ty) && !matches!(ty, Type::LABEL | Type::METADATA),
+            is_common: ty.is_common(),
+            is_sized: types.is_sized(ty),
+            is_array: matches!(types.kind(ty), TypeKind::Array { .. }),
+            fields: if let TypeKind::Struct { fields, .. } = types.kind(ty) { fields.len() as u32 } else { 0 },
+        }
+    }
 }
 
 impl TypeTable {
@@ -40,20 +64,26 @@ impl TypeTable {
             reader.fields.extend_from_slice(record);
             reader.definitions.push(Definition { code, name: name.take(), fields, ty: None });
         }
-        let all = (0..reader.definitions.len() as u64).map(|id| reader.resolve(id, 0)).collect::<Result<Vec<_>>>()?;
-        let has_values = |&ty: &Type| module.types.is_first_class(ty) && !matches!(ty, Type::LABEL | Type::METADATA);
-        Ok(Self { of_values: all.iter().map(|&ty| Some(ty).filter(has_values)).collect(), all })
+        let ids = 0..reader.definitions.len() as u64;
+        let rows = ids.map(|id| Ok(TypeRow::of(&module.types, reader.resolve(id, 0)?)));
+        Ok(Self { rows: rows.collect::<Result<_>>()? })
+    }
+
+    #[cfg_attr(feature = "speed", inline(always))]
+    pub fn row(&self, id: u64) -> Option<&TypeRow> {
+        self.rows.get(id as usize)
     }
 
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn get(&self, id: u64) -> Result<Type> {
-        look_up(&self.all, id, "type number")
+        Ok(look_up(&self.rows, id, "type number")?.ty)
     }
 
     /// A type that a value can have.
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn of_value(&self, id: u64) -> Result<Type> {
-        look_up(&self.of_values, id, "type number")?.ok_or_else(|| invalid("type for a value"))
+        let row = look_up(&self.rows, id, "type number")?;
+        if row.has_values { Ok(row.ty) } else { Err(invalid("type for a value")) }
     }
 }
 

@@ -7,14 +7,12 @@ use crate::*;
 
 impl Body<'_> {
     /// Two operands of one type, and that type.
-    #[cfg_attr(feature = "speed", inline(always))]
     fn pair(&mut self, fields: &mut Fields<'_>) -> Result<([Value; 2], Type)> {
         let left = self.typed_operand(fields)?;
         let ty = self.function.ty(left);
         Ok(([left, self.operand(fields, ty)?], ty))
     }
 
-    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn binary(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let (operands, ty) = self.pair(&mut fields)?;
         self.compute(operators::binary(&self.module.types, fields.take()?, fields.or_zero(), ty)?, &operands)
@@ -30,14 +28,12 @@ impl Body<'_> {
         self.compute(Operation::new(Opcode::Freeze, self.function.ty(value)), &[value])
     }
 
-    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn cast(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let value = self.typed_operand(&mut fields)?;
         let [ty, operator] = fields.array()?;
         self.compute(operators::cast(operator, fields.or_zero(), self.tables.types.of_value(ty)?)?, &[value])
     }
 
-    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn compare(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let (operands, ty) = self.pair(&mut fields)?;
         self.compute(operators::compare(&self.module.types, fields.take()?, fields.or_zero(), ty)?, &operands)

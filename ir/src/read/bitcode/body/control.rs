@@ -30,7 +30,6 @@ impl Body<'_> {
         Ok(())
     }
 
-    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn branch(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let then = self.target(fields.take()?)?;
         let Some(otherwise) = fields.optional() else {

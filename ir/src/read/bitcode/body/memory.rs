@@ -1,7 +1,7 @@
 //! Instructions that reserve, address or touch memory.
 
 use super::Body;
-use crate::read::bitcode::fields::{Fields, alignment, look_up};
+use crate::read::bitcode::fields::{Fields, alignment, invalid, look_up};
 use crate::read::bitcode::{operators, types};
 use crate::*;
 
@@ -11,8 +11,15 @@ const EXPLICIT_TYPE: u64 = 1 << 6;
 const SWIFTERROR: u64 = 1 << 7;
 
 #[cfg_attr(feature = "speed", inline(always))]
-fn volatile(field: u64) -> Flags {
+pub(super) fn volatile(field: u64) -> Flags {
     Flags::VOLATILE.when(field != 0)
+}
+
+/// What an `alloca` reserves, from its last field. `align` decodes the alignment.
+#[cfg_attr(feature = "speed", inline(always))]
+pub(super) fn allocation(ty: Type, bits: u64, align: impl FnOnce(u64) -> Option<Align>) -> Option<Allocation> {
+    let align = align(bits & 31 | bits >> 8 << 5).filter(|_| bits & EXPLICIT_TYPE != 0)?;
+    Some(Allocation { ty, align, inalloca: bits & INALLOCA != 0, swifterror: bits & SWIFTERROR != 0 })
 }
 
 impl Body<'_> {
@@ -38,7 +45,6 @@ impl Body<'_> {
     }
 
     /// The end of a load's or a store's record, for an access of type `accessed`.
-    #[cfg_attr(feature = "speed", inline(always))]
     fn access(&self, operation: Operation, accessed: Type, mut fields: Fields<'_>, atomic: bool) -> Result<Operation> {
         let [align, is_volatile] = fields.array()?;
         let access = Access::plain(self.align(align, accessed)?);
@@ -46,14 +52,12 @@ impl Body<'_> {
         Ok(operation.with_flags(volatile(is_volatile)).with_detail(access))
     }
 
-    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn load(&mut self, mut fields: Fields<'_>, atomic: bool) -> Result<()> {
         let address = self.typed_operand(&mut fields)?;
         let ty = self.tables.types.of_value(fields.take()?)?;
         self.compute(self.access(Operation::new(Opcode::Load, ty), ty, fields, atomic)?, &[address])
     }
 
-    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn store(&mut self, mut fields: Fields<'_>, atomic: bool) -> Result<()> {
         let (address, value) = (self.typed_operand(&mut fields)?, self.typed_operand(&mut fields)?);
         let operation =
@@ -61,41 +65,19 @@ impl Body<'_> {
         self.append(operation, None, &[value, address], &[])
     }
 
-    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn alloca(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let [ty, count_type, count, bits] = fields.array()?;
         ensure!(bits & EXPLICIT_TYPE != 0, "an `alloca` does not say what it reserves");
         let (ty, count) = (self.tables.types.get(ty)?, self.absolute(count, self.tables.types.of_value(count_type)?)?);
-        let align = self.align(bits & 31 | bits >> 8 << 5, ty)?;
-        let allocation = Allocation { ty, align, inalloca: bits & INALLOCA != 0, swifterror: bits & SWIFTERROR != 0 };
+        let allocation =
+            allocation(ty, bits, |field| self.align(field, ty).ok()).ok_or_else(|| invalid("alignment"))?;
         let pointer = types::pointer(self.module, fields.or_zero())?;
         self.compute(Operation::new(Opcode::Alloca, pointer).with_detail(allocation), &[count])
     }
 
-    #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn gep(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let [flags, element] = fields.array()?;
         let element = self.tables.types.get(element)?;
-        // Nearly all have one or two scalar indices. An operand that lies ahead would take two fields.
-        let operation =
-            Operation::new(Opcode::Gep, Type::PTR).with_flags(operators::gep_flags(flags)).with_detail(element);
-        if let [base, first, ref rest @ ..] = *fields.0
-            && let Some((base, Type::PTR)) = self.known_scalar(base)
-            && let Some((first, _)) = self.known_scalar(first)
-        {
-            match *rest {
-                [] => return self.compute(operation, &[base, first]),
-                [second] if let Some((second, _)) = self.known_scalar(second) => {
-                    return self.compute(operation, &[base, first, second]);
-                }
-                _ => {}
-            }
-        }
-        self.any_gep(flags, element, fields)
-    }
-
-    #[inline(never)]
-    fn any_gep(&mut self, flags: u64, element: Type, fields: Fields<'_>) -> Result<()> {
         self.start_gathering();
         self.gather_rest(fields)?;
         let Some((&base, indices)) = self.scratch.operands.split_first() else {

@@ -16,13 +16,13 @@ use super::{Tables, labels};
 use crate::read::{BodyDecoder, upgrade};
 use crate::*;
 use alloc::vec::Vec;
-use shortcuts::Shortcut;
+use shortcuts::Shortcuts;
 
 pub struct Decoder<'a> {
     tables: &'a Tables<'a>,
     module: &'a Module,
     record: Record,
-    shortcuts: Vec<Shortcut>,
+    shortcuts: Shortcuts,
     scratch: Scratch,
 }
 
@@ -37,6 +37,9 @@ struct Scratch {
     annotations: annotations::Annotations,
     /// The numbers of the file's instructions that did not become rows, in order.
     dropped: Vec<usize>,
+    /// The rows that have not been seen to be plain, unless an upgrade has changed the body since.
+    doubtful: Vec<Inst>,
+    is_upgraded: bool,
 }
 
 /// One body, while it is decoded.
@@ -53,7 +56,7 @@ struct Body<'d> {
 
 impl<'a> Decoder<'a> {
     pub fn new(tables: &'a Tables<'a>, module: &'a Module) -> Self {
-        let shortcuts = tables.stream.abbreviations(block::FUNCTION).map(Shortcut::new).collect();
+        let shortcuts = Shortcuts::new(tables.stream.abbreviations(block::FUNCTION));
         Self { tables, module, record: Record::default(), shortcuts, scratch: Scratch::default() }
     }
 }
@@ -68,21 +71,26 @@ impl BodyDecoder for Decoder<'_> {
         scratch.calls.restart();
         scratch.annotations.restart(global);
         scratch.dropped.clear();
+        scratch.doubtful.clear();
         let capacity = ((span.end - span.start) / 2).min(MAX_ROWS);
         let mut body = Body { tables, module, function, scratch, block: Block::at(0), capacity };
         body.read(global, span, record, shortcuts).map_err(|error| error.in_global(global))
     }
+
+    fn doubtful_rows(&self) -> Option<&[Inst]> {
+        (!self.scratch.is_upgraded).then_some(&self.scratch.doubtful)
+    }
 }
 
 impl Body<'_> {
-    fn read(&mut self, global: Global, span: Span, record: &mut Record, shortcuts: &[Shortcut]) -> Result<()> {
+    fn read(&mut self, global: Global, span: Span, record: &mut Record, shortcuts: &Shortcuts) -> Result<()> {
         let signature = self.module.types.as_function(self.module.globals[global].value_type);
         for &ty in signature.map_or(&[][..], |(_, parameters, _)| parameters) {
-            self.scratch.ids.push(Some(self.function.add_argument(ty)));
+            self.scratch.ids.push(self.function.add_argument(ty), ty, ty.is_common());
         }
         let (mut cursor, mut has_foreign_labels) = (self.tables.stream.enter(span), !self.tables.announces_labels());
         loop {
-            self.common_records(&mut cursor, shortcuts)?;
+            self.common_records(&mut cursor, span, shortcuts)?;
             match cursor.next(record)? {
                 Entry::Record(code::LABEL_USERS) => has_foreign_labels = true,
                 Entry::Record(code) => self.record(code, Fields(record))?,
@@ -99,7 +107,8 @@ impl Body<'_> {
         self.scratch.annotations.assignments.resolve(self.module, self.function);
         let has_old_asm_goto = !self.tables.announces_labels() && !self.function.labels().is_empty();
         let has_old_constants = self.tables.constants.outdated || self.scratch.constants.outdated;
-        if self.tables.has_outdated_calls || has_old_constants || has_old_asm_goto {
+        self.scratch.is_upgraded = self.tables.has_outdated_calls || has_old_constants || has_old_asm_goto;
+        if self.scratch.is_upgraded {
             upgrade::body(self.module, self.function)?;
         }
         Ok(())
@@ -153,13 +162,11 @@ impl Body<'_> {
     }
 
     /// Appends a row that has a result and no targets.
-    #[cfg_attr(feature = "speed", inline(always))]
     fn compute(&mut self, operation: Operation, operands: &[Value]) -> Result<()> {
         let dest = self.define(operation.ty)?;
         self.append(operation, Some(dest), operands, &[])
     }
 
-    #[cfg_attr(feature = "speed", inline(always))]
     fn append(
         &mut self,
         operation: Operation,
@@ -167,24 +174,42 @@ impl Body<'_> {
         operands: &[Value],
         targets: &[Block],
     ) -> Result<()> {
+        self.doubt_unless(false);
         self.function.push_open_row(operation, dest, operands, targets);
-        if operation.opcode.is_terminator() { self.close_block() } else { Ok(()) }
-    }
-
-    #[cfg_attr(feature = "speed", inline(always))]
-    fn close_block(&mut self) -> Result<()> {
-        ensure!(self.block.index() < self.function.block_count(), "an instruction lies outside any block");
-        self.function.close_block(self.block);
-        self.block = Block::at(self.block.number() + 1);
-        Ok(())
+        self.finish_row(operation.opcode, dest)
     }
 
     /// Appends a row whose operands and targets have been gathered in the scratch lists.
     #[inline(never)]
     fn append_gathered(&mut self, operation: Operation) -> Result<()> {
         let dest = if operation.ty == Type::VOID { None } else { Some(self.define(operation.ty)?) };
+        self.doubt_unless(false);
         self.function.push_open_row(operation, dest, &self.scratch.operands, &self.scratch.targets);
-        if operation.opcode.is_terminator() { self.close_block() } else { Ok(()) }
+        self.finish_row(operation.opcode, dest)
+    }
+
+    /// Leaves the next row to the verifier, unless it is plain.
+    #[cfg_attr(feature = "speed", inline(always))]
+    fn doubt_unless(&mut self, is_plain: bool) {
+        if !is_plain {
+            self.scratch.doubtful.push(Inst::new(self.function.inst_count()));
+        }
+    }
+
+    #[cfg_attr(feature = "speed", inline(always))]
+    fn finish_row(&mut self, opcode: Opcode, dest: Option<Value>) -> Result<()> {
+        if opcode.is_terminator() {
+            ensure!(self.block.index() < self.function.block_count(), "an instruction lies outside any block");
+            self.close_block(dest.is_some());
+        }
+        Ok(())
+    }
+
+    #[cfg_attr(feature = "speed", inline(always))]
+    fn close_block(&mut self, terminator_has_result: bool) {
+        self.function.close_block(self.block);
+        self.scratch.ids.end_block(self.block.index() == 0, terminator_has_result);
+        self.block = Block::at(self.block.number() + 1);
     }
 
     #[cfg_attr(feature = "speed", inline(always))]

@@ -4,6 +4,7 @@
 //! its type, unless the instruction implies that.
 
 use super::Body;
+use crate::read::bitcode::constants::Slot;
 use crate::read::bitcode::fields::{Fields, invalid};
 use crate::read::bitcode::stream::{Record, Span};
 use crate::*;
@@ -13,10 +14,26 @@ use alloc::vec::Vec;
 #[derive(Default)]
 pub struct ValueIds {
     /// Longer than `next` while an operand has named a value that is yet to be defined.
-    values: Vec<Option<Value>>,
+    values: Vec<Option<Operand>>,
     next: usize,
     /// The numbers of the module's constants that this body has used.
     borrowed: Vec<usize>,
+    /// The first and the count of the results that may not dominate the block at hand: all between the entry's and its own.
+    remote: (usize, usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub value: Value,
+    /// Its type if a plain row may have it as an operand, and else `void`.
+    pub plain: Type,
+}
+
+impl Operand {
+    #[cfg_attr(feature = "speed", inline(always))]
+    fn new(value: Value, ty: Type, is_plain: bool) -> Self {
+        Operand { value, plain: if is_plain { ty } else { Type::VOID } }
+    }
 }
 
 impl ValueIds {
@@ -24,25 +41,32 @@ impl ValueIds {
     pub fn restart(&mut self, shared: usize) {
         self.borrowed.drain(..).for_each(|id| self.values[id] = None);
         self.values.resize(shared, None);
-        self.next = shared;
+        (self.next, self.remote) = (shared, (0, 0));
     }
 
     /// Takes the next number, which nothing has named ahead of time.
     #[cfg_attr(feature = "speed", inline(always))]
-    pub fn push(&mut self, value: Option<Value>) {
-        self.values.push(value);
+    pub fn push(&mut self, value: Value, ty: Type, is_common: bool) {
+        self.values.push(Some(Operand::new(value, ty, is_common)));
         self.next += 1;
     }
 
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn get(&self, id: usize) -> Option<Value> {
-        *self.values.get(id)?
+        Some((*self.values.get(id)?)?.value)
     }
 
     /// Whether every value that has been named is defined.
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_complete(&self) -> bool {
         self.values.len() == self.next
+    }
+
+    /// The result of a terminator is not available in every successor, even if it ends the entry.
+    #[cfg_attr(feature = "speed", inline(always))]
+    pub fn end_block(&mut self, is_entry: bool, terminator_has_result: bool) {
+        let first = if is_entry { self.next - usize::from(terminator_has_result) } else { self.remote.0 };
+        self.remote = (first, self.next - first);
     }
 }
 
@@ -66,22 +90,38 @@ impl Body<'_> {
     /// The value that the next row defines.
     #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn define(&mut self, ty: Type) -> Result<Value> {
-        let ids = &mut self.scratch.ids;
-        if ids.is_complete() {
-            let value = self.function.add_distinct(ty, Def::Inst(Inst::new(self.function.inst_count())));
-            ids.push(Some(value));
-            return Ok(value);
+        self.define_unnamed(ty, ty.is_common()).map_or_else(|| self.define_named(ty), Ok)
+    }
+
+    /// The same, unless something has named it ahead of time.
+    #[cfg_attr(feature = "speed", inline(always))]
+    pub(super) fn define_unnamed(&mut self, ty: Type, is_common: bool) -> Option<Value> {
+        if !self.scratch.ids.is_complete() {
+            return self.define_among_later(ty);
         }
-        self.define_among_later(ty)
+        let value = self.function.add_distinct(ty, Def::Inst(Inst::new(self.function.inst_count())));
+        self.scratch.ids.push(value, ty, is_common);
+        Some(value)
     }
 
     #[inline(never)]
-    fn define_among_later(&mut self, ty: Type) -> Result<Value> {
+    fn define_among_later(&mut self, ty: Type) -> Option<Value> {
         let ids = &mut self.scratch.ids;
-        let value = *ids.values[ids.next].get_or_insert_with(|| self.function.add_value(ty));
+        let place @ None = &mut ids.values[ids.next] else { return None };
+        let value = self.function.add_distinct(ty, Def::Inst(Inst::new(self.function.inst_count())));
+        *place = Some(Operand::new(value, ty, ty.is_common()));
+        ids.next += 1;
+        Some(value)
+    }
+
+    #[inline(never)]
+    fn define_named(&mut self, ty: Type) -> Result<Value> {
+        let ids = &mut self.scratch.ids;
+        let value = ids.get(ids.next).filter(|&value| self.function.ty(value) == ty);
+        let Some(value) = value else { bail!("a value was used with another type than it is defined with") };
+        ids.values[ids.next] = Some(Operand::new(value, ty, ty.is_common()));
         ids.next += 1;
         self.function.define_by_next_row(value);
-        ensure!(self.function.ty(value) == ty, "a value was used with another type than it is defined with");
         Ok(value)
     }
 
@@ -120,12 +160,17 @@ impl Body<'_> {
         self.absolute(id, self.tables.types.of_value(ty)?)
     }
 
-    /// The value at `distance` and its type, if it lies behind and is no vector.
+    /// The operand at `distance`, if it lies behind.
     #[cfg_attr(feature = "speed", inline(always))]
-    pub(super) fn known_scalar(&mut self, distance: u64) -> Option<(Value, Type)> {
-        let id = Some(self.id_at(distance)).filter(|&id| id < self.next_id() as u64)?;
-        let value = self.absolute(id, Type::VOID).ok()?;
-        Some((value, self.function.ty(value))).filter(|known| known.1.is_simple())
+    pub(super) fn known(&mut self, distance: u64) -> Option<Operand> {
+        let ids = &self.scratch.ids;
+        let id = Some(ids.next.wrapping_sub(distance as usize)).filter(|&id| id < ids.next)?;
+        match *ids.values.get(id)? {
+            Some(Operand { value, plain }) => {
+                Some(Operand::new(value, plain, id.wrapping_sub(ids.remote.0) >= ids.remote.1))
+            }
+            None => self.first_use_of_constant(id),
+        }
     }
 
     /// Gathers typed operands up to the end of the record.
@@ -143,29 +188,31 @@ impl Body<'_> {
         if id < self.function.block_count() as u64 { Ok(Block::at(id as u32)) } else { Err(invalid("block number")) }
     }
 
-    #[cfg_attr(feature = "speed", inline(always))]
-    fn constant(&mut self, ty: Type, def: Def) -> Value {
-        if self.tables.options.unique_constants {
-            self.function.intern(ty, def)
-        } else {
-            self.function.add_distinct(ty, def)
-        }
+    #[inline(never)]
+    fn first_use_of_constant(&mut self, id: usize) -> Option<Operand> {
+        let Slot { ty, def, .. } = self
+            .scratch
+            .constants
+            .slot(id as u64)
+            .or_else(|| self.tables.constants.slot(id as u64).inspect(|_| self.scratch.ids.borrowed.push(id)))?;
+        let is_unique = self.tables.options.unique_constants;
+        let value = if is_unique { self.function.intern(ty, def) } else { self.function.add_distinct(ty, def) };
+        let is_plain = match def {
+            Def::Int(_) => ty.is_int() && ty.is_common(),
+            Def::Global(_) | Def::Zero => ty == Type::PTR,
+            _ => false,
+        };
+        Some(*self.scratch.ids.values[id].insert(Operand::new(value, ty, is_plain)))
     }
 
     #[inline(never)]
     fn first_use(&mut self, id: usize, ty: Type) -> Result<Value> {
-        let value = if let Some(slot) = self.scratch.constants.slot(id as u64) {
-            self.constant(slot.ty, slot.def)
-        } else if let Some(slot) = self.tables.constants.slot(id as u64) {
-            self.scratch.ids.borrowed.push(id);
-            self.constant(slot.ty, slot.def)
-        } else {
-            let ids = &mut self.scratch.ids;
-            ensure!(id.wrapping_sub(ids.next) < self.capacity, "an operand names a value that is never defined");
-            ids.values.resize(ids.values.len().max(id + 1), None);
-            self.function.add_value(ty)
-        };
-        self.scratch.ids.values[id] = Some(value);
-        Ok(value)
+        if let Some(constant) = self.first_use_of_constant(id) {
+            return Ok(constant.value);
+        }
+        let ids = &mut self.scratch.ids;
+        ensure!(id.wrapping_sub(ids.next) < self.capacity, "an operand names a value that is never defined");
+        ids.values.resize(ids.values.len().max(id + 1), None);
+        Ok(ids.values[id].insert(Operand::new(self.function.add_value(ty), ty, false)).value)
     }
 }

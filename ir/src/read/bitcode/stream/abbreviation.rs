@@ -22,7 +22,10 @@ pub struct Field {
 }
 
 impl Field {
-    fn fixed(width: u32) -> Self {
+    /// The encoding of every field in an unabbreviated record.
+    pub const VBR6: Field = Field { escape: 1 << 5, ..Field::fixed(6) };
+
+    const fn fixed(width: u32) -> Self {
         Self { mask: (1 << width) - 1, literal: 0, escape: 0, width, slack: WINDOW - width }
     }
 
@@ -49,10 +52,14 @@ impl Field {
         (self.width == 0).then_some(self.literal)
     }
 
-    /// Whether this is the encoding of every field in an unabbreviated record.
+    /// The mask of the first chunk and its bit that says that more follow, if the chunks are the value.
+    pub(super) fn first_chunk(&self) -> Option<(u32, u64)> {
+        (self.literal == 0).then_some((self.mask as u32, self.escape))
+    }
+
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_vbr6(&self) -> bool {
-        self.escape == 1 << 5
+        self.escape == Field::VBR6.escape
     }
 
     #[cfg_attr(feature = "speed", inline(always))]

@@ -5,9 +5,11 @@
 
 mod abbreviation;
 mod bits;
+mod window;
 
 pub use abbreviation::{Abbreviation, Field, Rest};
 pub use bits::Bits;
+pub use window::{Packed, Window};
 
 use crate::{Result, bail, ensure};
 use alloc::vec::Vec;
@@ -27,7 +29,7 @@ const KNOWN_BLOCKS: usize = 32;
 pub struct Span {
     pub id: u32,
     /// The width of its abbreviation ids.
-    width: u32,
+    pub width: u32,
     /// In bits, as is `end`.
     pub start: usize,
     pub end: usize,
@@ -110,6 +112,11 @@ impl<'a> Stream<'a> {
     /// A cursor at `position`, in the block where `bookmark` was made.
     pub fn resume(&self, bookmark: &Bookmark, position: usize) -> Cursor<'_> {
         Cursor { position, own: bookmark.own.clone(), ..self.enter(bookmark.span) }
+    }
+
+    /// The input up to the end of a block.
+    pub fn up_to_end(&self, span: Span) -> &'a [u8] {
+        &self.bytes[..span.end / 8]
     }
 
     /// The blob of `record`, if its abbreviation has one; else some earlier record's.
