@@ -54,6 +54,7 @@ impl Features {
     /// What a processor has, by LLVM's name for it. One that is not listed has the baseline.
     pub fn of_cpu(name: &[u8]) -> Features {
         const CPUS: &[(Features, &str)] = &[
+            (Features::NONE, "x86-64"),
             (Features::SSE3, "nocona prescott k8-sse3 opteron-sse3 athlon64-sse3 amdfam10 barcelona"),
             (Features::SSSE3, "core2 atom bonnell btver1"),
             (Features::SSE41, "penryn"),

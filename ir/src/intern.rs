@@ -138,7 +138,14 @@ impl<K: Entity, T> Index<K> for Interner<K, T> {
     fn index(&self, key: K) -> &T {
         match self.settled.get(key.index()) {
             Some(value) => value,
-            None => self.fresh.get((key.index() - self.settled.len()) as u32).expect("a handle of another module"),
+            None => self.unsettled(key.index()),
         }
+    }
+}
+
+impl<K, T> Interner<K, T> {
+    #[inline(never)]
+    fn unsettled(&self, index: usize) -> &T {
+        self.fresh.get((index - self.settled.len()) as u32).expect("a handle of another module")
     }
 }

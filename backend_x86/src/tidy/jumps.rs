@@ -87,7 +87,11 @@ impl Jumps {
             next.take().or_else(|| self.stack.pop().map(|block| self.blocks[block].label as usize + 1))
         {
             for index in start..function.rows.len() {
-                let row = function.rows[index];
+                let row = &function.rows[index];
+                if row.rm.as_block().is_none() && row.op != Op::Edges && !ends(row) {
+                    continue;
+                }
+                let row = *row;
                 match (row.op, row.rm.as_block()) {
                     (Op::Label, _) => {
                         self.visit(row.block(), false);
@@ -126,9 +130,9 @@ impl Jumps {
         let rows = &mut function.rows;
         let (mut kept, mut reached) = (0, true);
         for index in 0..rows.len() {
-            let row = rows[index];
-            if row.op == Op::Label {
-                let state = &self.blocks[row.block()];
+            let (op, block) = (rows[index].op, rows[index].block());
+            if op == Op::Label {
+                let state = &self.blocks[block];
                 reached = state.reached;
                 if state.onward.is_some() && !state.pinned {
                     continue;
@@ -138,10 +142,10 @@ impl Jumps {
                 continue;
             }
             reached = !stops(rows, index);
-            if row.op == Op::Label {
-                kept = shorten_way_to(row.block(), &mut rows[..kept]);
+            if op == Op::Label {
+                kept = shorten_way_to(block, &mut rows[..kept]);
             }
-            rows[kept] = row;
+            rows[kept] = rows[index];
             kept += 1;
         }
         rows.truncate(kept);
@@ -149,6 +153,7 @@ impl Jumps {
 }
 
 /// Whether the row after `index` is neither reached from it nor its marker.
+#[cfg_attr(feature = "speed", inline(always))]
 fn stops(rows: &[Row], index: usize) -> bool {
     match rows[index].op {
         Op::Edges => ends(&rows[index - 1]),

@@ -1,4 +1,6 @@
 //! The control-flow graph: predecessors, and the orders of a depth-first search.
+//!
+//! Many passes leave the edges as they were. So computing a graph again ends early if they turn out to be the same.
 
 use super::Groups;
 use crate::{Block, Column, Function, Run};
@@ -6,11 +8,44 @@ use alloc::vec::Vec;
 
 pub(super) const UNREACHED: u32 = u32::MAX;
 
+/// All that a graph follows from.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Outline {
+    root: Option<Block>,
+    blocks: usize,
+    /// Each edge's target and source, in the order of the sources' numbers.
+    edges: Vec<(Block, Block)>,
+}
+
+impl Outline {
+    /// Makes this a copy of `other`, and returns whether that has changed it.
+    pub fn update(&mut self, other: &Outline) -> bool {
+        let differs = self != other;
+        if differs {
+            (self.root, self.blocks) = (other.root, other.blocks);
+            self.edges.clone_from(&other.edges);
+        }
+        differs
+    }
+
+    fn trace(&mut self, function: &Function, root: Block) {
+        (self.root, self.blocks) = (Some(root), function.block_count());
+        self.edges.clear();
+        for block in Run::new(0, self.blocks).filter(|&block| function.has_rows(block)) {
+            for &successor in function.successors(block) {
+                self.edges.push((successor, block));
+            }
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Cfg {
     predecessors: Groups<Block, Block>,
-    edges: Vec<(Block, Block)>,
-    /// Each block's range of `edges`. The search uses it up.
+    pub(super) outline: Outline,
+    /// The storage of an earlier outline.
+    spare: Outline,
+    /// Each block's range of edges. The search uses it up.
     unvisited: Column<Block, core::ops::Range<u32>>,
     reverse_post_order: Vec<Block>,
     position: Column<Block, u32>,
@@ -32,17 +67,18 @@ impl Cfg {
 
     /// Like [`Cfg::compute`], with any block as the root. It also works in the middle of an edit.
     pub fn compute_from(&mut self, function: &Function, root: Block) {
-        let count = function.block_count();
-        self.edges.clear();
-        self.unvisited.clear();
-        for block in Run::new(0, count) {
-            let start = self.edges.len() as u32;
-            if function.has_rows(block) {
-                self.edges.extend(function.successors(block).iter().map(|&successor| (successor, block)));
-            }
-            self.unvisited.push(start..self.edges.len() as u32);
+        self.spare.trace(function, root);
+        if self.spare == self.outline {
+            return;
         }
-        self.predecessors.rebuild(count, self.edges.iter().copied());
+        core::mem::swap(&mut self.spare, &mut self.outline);
+        let Outline { blocks: count, ref edges, .. } = self.outline;
+        self.unvisited.reset(count, 0..0);
+        for (index, &(_, source)) in (0..).zip(edges) {
+            let range = &mut self.unvisited[source];
+            *range = index - (range.end - range.start)..index + 1;
+        }
+        self.predecessors.rebuild(count, edges.iter().copied());
         self.search(root);
         self.reverse_post_order.reverse();
         self.position.reset(count, UNREACHED);
@@ -60,7 +96,7 @@ impl Cfg {
         self.pre_number[root] = 0;
         let mut current = 0;
         while let Some(&(block, parent)) = self.pre_order.get(current as usize) {
-            let mut successors = self.unvisited[block].by_ref().rev().map(|edge| self.edges[edge as usize].0);
+            let mut successors = self.unvisited[block].by_ref().rev().map(|edge| self.outline.edges[edge as usize].0);
             if let Some(successor) = successors.find(|&successor| self.pre_number[successor] == UNREACHED) {
                 self.pre_number[successor] = self.pre_order.len() as u32;
                 self.pre_order.push((successor, current));

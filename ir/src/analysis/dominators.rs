@@ -1,7 +1,7 @@
 //! The dominator tree, by Lengauer and Tarjan's algorithm with path compression: O(m log n), no recursion.
 
 use super::Cfg;
-use super::cfg::UNREACHED;
+use super::cfg::{Outline, UNREACHED};
 use crate::{Block, Column, Function, Inst};
 use alloc::vec::Vec;
 
@@ -11,6 +11,8 @@ pub struct Dominators {
     pre_order: Vec<Block>,
     vertices: Vec<Vertex>,
     path: Vec<u32>,
+    /// The graph that this is the tree of.
+    outline: Outline,
 }
 
 /// A block in the tree. Its subtree is `pre_order[start..start + size]`.
@@ -43,8 +45,10 @@ impl Dominators {
     }
 
     pub fn compute(&mut self, cfg: &Cfg) {
-        self.find_dominators(cfg);
-        self.number_tree(cfg);
+        if self.outline.update(&cfg.outline) {
+            self.find_dominators(cfg);
+            self.number_tree(cfg);
+        }
     }
 
     fn find_dominators(&mut self, cfg: &Cfg) {

@@ -22,18 +22,21 @@ impl<K: Entity, V: Copy> Groups<K, V> {
         self.starts.resize(keys + 2, 0);
         self.items.clear();
         // Counting two places up and filling one place up leaves each start in its own place.
+        let (starts, mut filler) = (&mut self.starts[..], None);
         pairs.clone().for_each(|(key, item)| {
-            self.starts[key.index() + 2] += 1;
-            self.items.push(item);
+            starts[key.index() + 2] += 1;
+            filler = Some(item);
         });
         let mut total = 0;
-        for start in &mut self.starts {
+        for start in &mut *starts {
             total += *start;
             *start = total;
         }
+        filler.into_iter().for_each(|item| self.items.resize(total as usize, item));
+        let items = &mut self.items[..];
         pairs.for_each(|(key, item)| {
-            let next = &mut self.starts[key.index() + 1];
-            self.items[*next as usize] = item;
+            let next = &mut starts[key.index() + 1];
+            items[*next as usize] = item;
             *next += 1;
         });
     }

@@ -1,7 +1,7 @@
 //! Who uses each value of a function at rest. Debug records are not uses.
 
 use super::Groups;
-use crate::{Column, Function, Inst, Value};
+use crate::{Column, Entity, Function, Inst, Value};
 use core::ops::Index;
 
 /// One operand of one row.
@@ -24,7 +24,8 @@ impl UseCounts {
 
     pub fn compute(&mut self, function: &Function) {
         self.0.reset(function.value_count(), 0);
-        function.operand_pool().iter().for_each(|&value| self.0[value] += 1);
+        let counts = &mut *self.0;
+        function.operand_pool().iter().for_each(|value| counts[value.index()] += 1);
     }
 }
 

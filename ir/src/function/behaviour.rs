@@ -40,7 +40,8 @@ impl Function {
 
     fn call_behaviour(&self, module: &Module, inst: Inst) -> Behaviour {
         let (call, memory) = (self.call(inst), self.call_memory(module, inst));
-        let has = |kind| call.has_attribute(module, self, kind);
+        let sets = call.function_attributes(module, self);
+        let has = |kind| sets.iter().any(|set| set.has(kind));
         let (throws, stalls) = match self.def(call.callee) {
             Def::Intrinsic(intrinsic) => {
                 use Intrinsic::*;
@@ -127,6 +128,7 @@ impl Function {
         let opcode = self.opcode(inst);
         let effects = opcode.effects();
         !(opcode.is_terminator()
+            || opcode == Opcode::Store
             || effects.contains(Effects::PAD)
             || (effects.intersects(Effects::READS | Effects::WRITES) && self.has_side_effects(module, inst)))
     }

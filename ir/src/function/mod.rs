@@ -154,6 +154,16 @@ impl Function {
         &self.detail
     }
 
+    /// Each row of a function at rest with its opcode and its operands, at less cost than asking for each.
+    #[cfg_attr(feature = "speed", inline(always))]
+    pub fn sweep(&self) -> impl DoubleEndedIterator<Item = (Inst, Opcode, &[Value])> {
+        let (starts, pool) = (&(*self.sources)[..self.opcode.len()], &self.operands[..]);
+        self.opcode.iter().enumerate().map(move |(row, &opcode)| {
+            let end = starts.get(row + 1).map_or(pool.len(), |&end| end as usize);
+            (Inst::new(row), opcode, &pool[starts[row] as usize..end])
+        })
+    }
+
     #[inline]
     pub fn all_dests(&self) -> &Column<Inst, Option<Value>> {
         &self.dest

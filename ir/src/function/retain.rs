@@ -1,8 +1,9 @@
 //! Drops rows by compacting each column in place. The columns are independent, so threads can share them.
 
 use super::{Annotations, Block, Function, Inst, Value};
-use crate::{Column, Def, Entity, Run, parallel};
+use crate::{Column, Def, Entity, Run, SmallVec, parallel};
 use alloc::vec::Vec;
+use core::ops::Range;
 
 impl Function {
     /// Cuts each of `phis`, which are in program order, down to the given number of entries.
@@ -23,36 +24,38 @@ impl Function {
     /// terminator or lose all its rows. The debug records in front of a dropped row stay in their place.
     pub fn retain(&mut self, keep: impl Fn(Inst) -> bool + Sync) -> bool {
         let Some(first) = self.insts().find(|&inst| !keep(inst)) else { return false };
-        let (keep, all) = (&keep, self.insts());
+        let (all, share) = (self.insts(), parallel::MIN_SPLIT_ROWS);
+        let runs_from = |start: usize| find_runs(Run::new(start, all.len().min(start + share)), &keep);
+        let runs = if all.len() < share {
+            runs_from(first.index())
+        } else {
+            let starts = (first.index()..all.len()).step_by(share).collect();
+            Runs::from_vec(parallel::map(starts, || (), |(), start| runs_from(start).into_vec()).concat())
+        };
+        let kept = Kept { first: first.index(), runs: &runs };
         let Function { opcode, dest, sources, flags, block, detail, operands, rows, values, annotations, .. } = self;
         let tasks: [&mut (dyn FnMut() + Send); 4] = [
-            &mut || compact_operands(sources, operands, first, keep),
+            &mut || compact_operands(sources, operands, kept),
             &mut || {
-                let mut next = first.index();
-                for inst in Run::<Inst>::new(first.index(), dest.len()) {
-                    let kept = keep(inst);
-                    if let Some(value) = dest[inst] {
-                        values.define(value, if kept { Def::Inst(Inst::new(next)) } else { Def::Unset });
-                    }
-                    dest[Inst::new(next)] = dest[inst];
-                    next += usize::from(kept);
-                }
-                dest.truncate(next);
+                let dropped = kept.gaps(dest.len()).flat_map(|gap| &(**dest)[gap]).flatten();
+                dropped.for_each(|&value| values.define(value, Def::Unset));
+                kept.compact(dest);
+                values.define_by_rows(&(**dest)[kept.first..], kept.first);
             },
             &mut || {
                 if let Some(annotations) = annotations {
-                    compact_annotations(annotations, block, first, keep);
+                    compact_annotations(annotations, block, kept, &keep);
                 }
-                compact(block, first, keep);
+                kept.compact(block);
                 find_rows(block, rows);
             },
             &mut || {
-                compact(opcode, first, keep);
-                compact(flags, first, keep);
-                compact(detail, first, keep);
+                kept.compact(opcode);
+                kept.compact(flags);
+                kept.compact(detail);
             },
         ];
-        if all.len() < parallel::MIN_SPLIT_ROWS {
+        if all.len() < share {
             tasks.into_iter().for_each(|task| task());
         } else {
             parallel::map(tasks.into(), || (), |(), task| task());
@@ -61,28 +64,51 @@ impl Function {
     }
 }
 
-fn compact<V: Copy>(column: &mut Column<Inst, V>, first: Inst, keep: impl Fn(Inst) -> bool) {
-    let (mut next, cells) = (first.index(), &mut **column);
-    for row in first.index()..cells.len() {
-        cells[next] = cells[row];
-        next += usize::from(keep(Inst::new(row)));
+type Runs = SmallVec<[Range<usize>; 32]>;
+
+fn find_runs(mut rows: Run<Inst>, keep: impl Fn(Inst) -> bool) -> Runs {
+    let (mut runs, end) = (Runs::new(), rows.indices().end);
+    while let Some(start) = rows.find(|&inst| keep(inst)) {
+        runs.push(start.index()..rows.find(|&inst| !keep(inst)).map_or(end, Inst::index));
     }
-    column.truncate(next);
+    runs
 }
 
-fn compact_operands(sources: &mut Column<Inst, u32>, pool: &mut Vec<Value>, first: Inst, keep: impl Fn(Inst) -> bool) {
-    let (mut next, mut filled, starts) = (first.index(), sources[first] as usize, &mut **sources);
-    for row in (first.index()..starts.len()).filter(|&row| keep(Inst::new(row))) {
-        let slots = starts[row] as usize..starts.get(row + 1).map_or(pool.len(), |&end| end as usize);
-        starts[next] = filled as u32;
-        next += 1;
-        for slot in slots {
-            pool[filled] = pool[slot];
-            filled += 1;
-        }
+/// The rows that stay: all before `first`, and the runs after it.
+#[derive(Clone, Copy)]
+struct Kept<'a> {
+    first: usize,
+    runs: &'a [Range<usize>],
+}
+
+impl Kept<'_> {
+    /// The runs of rows that go, of `len` in all.
+    fn gaps(self, len: usize) -> impl Iterator<Item = Range<usize>> {
+        let starts = [self.first].into_iter().chain(self.runs.iter().map(|run| run.end));
+        starts.zip(self.runs.iter().map(|run| run.start).chain([len])).map(|(start, end)| start..end)
     }
-    sources.truncate(next);
-    pool.truncate(filled);
+
+    /// An optional column may end early.
+    fn compact<V: Copy>(self, column: &mut Column<Inst, V>) {
+        let (mut next, len) = (self.first, column.len());
+        for run in self.runs.iter().take_while(|run| run.start < len) {
+            column.copy_within(run.start..run.end.min(len), next);
+            next += run.end.min(len) - run.start;
+        }
+        column.truncate(next);
+    }
+}
+
+fn compact_operands(sources: &mut Column<Inst, u32>, pool: &mut Vec<Value>, kept: Kept) {
+    let (mut filled, starts) = ((**sources)[kept.first], &mut **sources);
+    for run in kept.runs {
+        let slots = starts[run.start]..starts.get(run.end).copied().unwrap_or(pool.len() as u32);
+        pool.copy_within(slots.start as usize..slots.end as usize, filled as usize);
+        starts[run.clone()].iter_mut().for_each(|start| *start -= slots.start - filled);
+        filled += slots.end - slots.start;
+    }
+    pool.truncate(filled as usize);
+    kept.compact(sources);
 }
 
 fn find_rows(blocks: &[Block], rows: &mut Column<Block, Run<Inst>>) {
@@ -94,9 +120,9 @@ fn find_rows(blocks: &[Block], rows: &mut Column<Block, Run<Inst>>) {
     }
 }
 
-fn compact_annotations(annotations: &mut Annotations, blocks: &[Block], first: Inst, keep: impl Fn(Inst) -> bool) {
-    compact(&mut annotations.locations, first, &keep);
-    compact(&mut annotations.attachments, first, &keep);
+fn compact_annotations(annotations: &mut Annotations, blocks: &[Block], kept: Kept, keep: impl Fn(Inst) -> bool) {
+    kept.compact(&mut annotations.locations);
+    kept.compact(&mut annotations.attachments);
     // `old` is the first kept row at or behind the record at hand, and it will be row `new`.
     let (mut old, mut new) = (0, 0);
     annotations.debug_records.retain_mut(|(inst, _)| {

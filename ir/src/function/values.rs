@@ -1,7 +1,7 @@
 //! A function's values: a type and a packed definition each.
 
 use super::{Function, Inst, Value};
-use crate::{Column, Constant, ConstantKind, Global, Intrinsic, Module, Run, SmallVec, Type, sign_extend};
+use crate::{Column, Constant, ConstantKind, Entity, Global, Intrinsic, Module, Run, SmallVec, Type, sign_extend};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use hashbrown::HashTable;
@@ -172,6 +172,14 @@ impl Values {
         self.def[value] = self.pack(def);
     }
 
+    /// Makes the rows from number `first` on, whose results are `dests`, define those.
+    pub(super) fn define_by_rows(&mut self, dests: &[Option<Value>], first: usize) {
+        let defs = &mut *self.def;
+        for (row, dest) in (first as u32..).zip(dests) {
+            dest.iter().for_each(|dest| defs[dest.index()] = row << TAG_BITS | INST);
+        }
+    }
+
     #[cfg_attr(feature = "speed", inline(always))]
     fn pack(&mut self, def: Def) -> u32 {
         let (tag, payload) = match def {
@@ -262,6 +270,13 @@ impl Function {
         }
     }
 
+    /// The global that `value` is the address of, if it is one.
+    #[cfg_attr(feature = "speed", inline(always))]
+    pub fn as_global(&self, value: Value) -> Option<Global> {
+        let packed = self.values.def[value];
+        (tag(packed) == GLOBAL).then(|| Global::at(packed >> TAG_BITS))
+    }
+
     #[cfg_attr(feature = "speed", inline(always))]
     pub(super) fn as_intrinsic(&self, value: Value) -> Option<Intrinsic> {
         let packed = self.values.def[value];
@@ -333,9 +348,10 @@ impl Function {
         let large_ints = self.values.large_ints.as_ref().map_or(0, |all| all.0.len());
         let packed = self.values.pack(def);
         let values = &mut self.values;
-        for (offset, &earlier) in (*values.def)[index.seen..].iter().enumerate() {
-            if tag(earlier) >= SMALL_INT {
-                values.add_to_index(&mut index.values, Value::at((index.seen + offset) as u32));
+        let unseen = &(*values.def)[index.seen..];
+        if unseen.iter().fold(false, |found, &earlier| found | (tag(earlier) >= SMALL_INT)) {
+            for (value, _) in (index.seen..).zip(unseen).filter(|&(_, &earlier)| tag(earlier) >= SMALL_INT) {
+                values.add_to_index(&mut index.values, Value::new(value));
             }
         }
         let key = values.key_of(ty, packed);

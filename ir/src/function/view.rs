@@ -1,6 +1,6 @@
 //! Typed views of a row, so that passes need not know how it is packed.
 
-use super::{Block, Def, Function, Inst, Value};
+use super::{Block, Function, Inst, Value};
 use crate::*;
 
 /// A row, by what it does. The variants that carry nothing are read through [`Function::operands`].
@@ -137,8 +137,14 @@ impl<'f> Call<'f> {
 
     /// Whether the call, or the function that it names, has the function attribute `kind`.
     pub fn has_attribute(&self, module: &Module, function: &Function, kind: AttributeKind) -> bool {
-        module.attributes.of_function(module.call_sites[self.site].attributes).has(kind)
-            || matches!(function.def(self.callee), Def::Global(callee) if module.function_attributes(callee).has(kind))
+        self.function_attributes(module, function).iter().any(|set| set.has(kind))
+    }
+
+    /// Those of the call and of the function that it names, or else the call's twice.
+    #[cfg_attr(feature = "speed", inline(always))]
+    pub(super) fn function_attributes<'m>(&self, module: &'m Module, function: &Function) -> [&'m Attributes; 2] {
+        let own = module.attributes.of_function(module.call_sites[self.site].attributes);
+        [own, function.as_global(self.callee).map_or(own, |callee| module.function_attributes(callee))]
     }
 }
 
@@ -249,10 +255,10 @@ impl Function {
             return false;
         };
         let (arguments, fixed) = (call.arguments(module), module.call_sites[call.site].fixed);
-        let named = arguments.iter().take(fixed.map_or(usize::MAX, |fixed| fixed as usize));
         result == self.result_type(inst)
             && variadic == fixed.is_some()
-            && named.map(|&value| self.ty(value)).eq(parameters.iter().copied())
+            && parameters.len() == fixed.map_or(arguments.len(), |fixed| arguments.len().min(fixed as usize))
+            && arguments.iter().zip(parameters).all(|(&value, &ty)| self.ty(value) == ty)
     }
 
     /// The intrinsic that the row calls, if it calls one.

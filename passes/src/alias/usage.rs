@@ -76,35 +76,38 @@ impl Usages {
     }
 
     fn sweep(&mut self, module: &Module, function: &Function) {
-        for (inst, &opcode) in function.opcodes().entries() {
+        for (inst, opcode, operands) in function.sweep() {
             // There is nothing to add to a pointer that is used in every way, nor to one that comes from memory.
-            let operands = function.operands(inst);
             let is_settled = operands.iter().all(|&operand| self.of[operand] == Usage::ANY);
             if (opcode == Opcode::Load || (is_settled && matches!(opcode, Opcode::Gep | Opcode::Phi | Opcode::Select)))
                 && let Some(dest) = function.dest(inst)
             {
                 self.of[dest] = Usage::ANY;
             }
-            if is_settled {
+            if !is_settled {
+                self.add_operands(module, function, inst);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn add_operands(&mut self, module: &Module, function: &Function, inst: Inst) {
+        let (opcode, pinned) = (function.opcode(inst), Usage::ANY.when(function.flags(inst).contains(Flags::VOLATILE)));
+        for (index, &operand) in function.operands(inst).iter().enumerate() {
+            if self.of[operand] == Usage::ANY {
                 continue;
             }
-            let pinned = Usage::ANY.when(function.flags(inst).contains(Flags::VOLATILE));
-            for (index, &operand) in operands.iter().enumerate() {
-                if self.of[operand] == Usage::ANY {
-                    continue;
-                }
-                let usage = match (opcode, index) {
-                    (Opcode::Gep, _) if function.result_type(inst) == Type::PTR => continue,
-                    (Opcode::Load, _) => Usage::READ | pinned,
-                    (Opcode::Store, 1) => Usage::WRITTEN | pinned,
-                    (Opcode::AtomicRmw | Opcode::CmpXchg, 0) => Usage::READ | Usage::WRITTEN | pinned,
-                    (Opcode::Phi | Opcode::Select, _) => Usage::MERGED,
-                    (Opcode::ICmp, _) => Usage::COMPARED,
-                    (Opcode::Call | Opcode::Invoke, _) => of_argument(module, function, inst, index),
-                    _ => Usage::ANY,
-                };
-                self.add(function, operand, usage);
-            }
+            let usage = match (opcode, index) {
+                (Opcode::Gep, _) if function.result_type(inst) == Type::PTR => continue,
+                (Opcode::Load, _) => Usage::READ | pinned,
+                (Opcode::Store, 1) => Usage::WRITTEN | pinned,
+                (Opcode::AtomicRmw | Opcode::CmpXchg, 0) => Usage::READ | Usage::WRITTEN | pinned,
+                (Opcode::Phi | Opcode::Select, _) => Usage::MERGED,
+                (Opcode::ICmp, _) => Usage::COMPARED,
+                (Opcode::Call | Opcode::Invoke, _) => of_argument(module, function, inst, index),
+                _ => Usage::ANY,
+            };
+            self.add(function, operand, usage);
         }
     }
 

@@ -20,7 +20,7 @@ pub struct Traits {
 
 /// The function that `call` names, if it has a body and the call is made as that expects.
 pub fn direct_callee(module: &Module, function: &Function, call: Inst) -> Option<Global> {
-    let Def::Global(callee) = function.def(function.call(call).callee) else { return None };
+    let callee = function.as_global(function.call(call).callee)?;
     let data = &module.globals[callee];
     let GlobalKind::Function { defined: true, convention, .. } = data.kind else { return None };
     let matches = module.call_sites[function.call(call).site].convention == convention;

@@ -142,13 +142,14 @@ impl Liveness {
     fn find_mentions(&mut self, function: &MachineFunction) {
         self.unsorted.clear();
         for (point, row) in (0..).step_by(2).zip(&function.rows) {
-            let first = self.unsorted.len();
-            for (index, source) in row.sources().into_iter().enumerate() {
-                let Some(value) = source.as_virtual() else { continue };
-                let operands = Operands(1 << index);
-                match self.unsorted[first..].iter_mut().find(|earlier| earlier.0 == value) {
-                    Some(earlier) => earlier.1.operands |= operands,
-                    None => self.unsorted.push((value, Mention { point, operands })),
+            let sources = row.sources();
+            for (index, source) in sources.into_iter().enumerate() {
+                if let Some(value) = source.as_virtual()
+                    && !sources[..index].contains(&source)
+                {
+                    let equal = (index..sources.len())
+                        .fold(0, |bits, other| bits | u8::from(sources[other] == source) << other);
+                    self.unsorted.push((value, Mention { point, operands: Operands(equal) }));
                 }
             }
             if let Some(value) = row.dst.as_virtual() {

@@ -2,7 +2,7 @@
 
 use super::{EditStorage, Editor};
 use crate::function::append;
-use crate::{Block, Column, Def, Entity, Function, Inst, Run};
+use crate::{Block, Column, Detail, Entity, Flags, Function, Inst, Opcode, Run};
 use core::mem::swap;
 
 impl<'f> Editor<'_, 'f> {
@@ -24,7 +24,7 @@ impl<'f> Editor<'_, 'f> {
     }
 }
 
-/// Goes a column at a time. The pool of targets stays as it is, since rows say where their own start.
+/// The pool of targets stays as it is, since rows say where their own start.
 fn gather(function: &mut Function, storage: &mut EditStorage, entry: Block) {
     let EditStorage { spare: old, links, layout, records, order, new_rows, .. } = storage;
     swap(function, old);
@@ -42,22 +42,8 @@ fn gather(function: &mut Function, storage: &mut EditStorage, entry: Block) {
         }
         function.rows[block] = Run::new(start, order.len());
     }
-    function.opcode.extend(order.iter().map(|&inst| old.opcode[inst]));
-    function.flags.extend(order.iter().map(|&inst| old.flags[inst]));
-    function.detail.extend(order.iter().map(|&inst| old.detail[inst]));
-    function.dest.extend(order.iter().map(|&inst| old.dest[inst]));
-    function.block.extend(order.iter().map(|&inst| old.block[inst]));
-    let Function { sources, operands, values, dest, .. } = function;
-    sources.extend(order.iter().map(|&inst| {
-        let start = operands.len() as u32;
-        append(operands, &old.operands[old.sources[inst] as usize..old.ends[inst] as usize]);
-        start
-    }));
     new_rows.resize(old.inst_count(), None);
-    for ((new, dest), &inst) in dest.entries().zip(&*order) {
-        new_rows[inst] = Some(new);
-        dest.iter().for_each(|&dest| values.define(dest, Def::Inst(new)));
-    }
+    copy_rows(function, old, order, new_rows);
     if !records.is_empty() {
         function.insts().zip(&*order).for_each(|(new, &inst)| records.restore(function, inst, new));
     }
@@ -65,6 +51,39 @@ fn gather(function: &mut Function, storage: &mut EditStorage, entry: Block) {
         reorder(&mut annotations.locations, order);
         reorder(&mut annotations.attachments, order);
     }
+}
+
+/// All slices are cut to one length first, so that one check of a row's number serves every column.
+#[inline(never)]
+fn copy_rows(new: &mut Function, old: &Function, order: &[Inst], new_rows: &mut [Option<Inst>]) {
+    fn cells<V: Clone>(column: &mut Column<Inst, V>, len: usize, filler: V) -> &mut [V] {
+        column.resize(len, filler);
+        &mut (**column)[..len]
+    }
+    let (len, old_len) = (order.len(), new_rows.len());
+    let (opcode, flags) = (cells(&mut new.opcode, len, Opcode::Ret), cells(&mut new.flags, len, Flags::NONE));
+    let (detail, dest) = (cells(&mut new.detail, len, Detail::NONE), cells(&mut new.dest, len, None));
+    let (block, sources) = (cells(&mut new.block, len, Block::at(0)), cells(&mut new.sources, len, 0));
+    let (old_opcode, old_flags) = (&(*old.opcode)[..old_len], &(*old.flags)[..old_len]);
+    let (old_detail, old_dest, old_block) =
+        (&(*old.detail)[..old_len], &(*old.dest)[..old_len], &(*old.block)[..old_len]);
+    for (to, from) in order.iter().map(|inst| inst.index()).enumerate() {
+        new_rows[from] = Some(Inst::new(to));
+        (opcode[to], flags[to], detail[to]) = (old_opcode[from], old_flags[from], old_detail[from]);
+        (dest[to], block[to]) = (old_dest[from], old_block[from]);
+    }
+    new.values.define_by_rows(dest, 0);
+    // Operands that were next to each other are copied together.
+    let (starts, ends, mut run) = (&(*old.sources)[..old_len], &(*old.ends)[..old_len], 0..0);
+    for (source, from) in sources.iter_mut().zip(order.iter().map(|inst| inst.index())) {
+        if starts[from] as usize != run.end {
+            append(&mut new.operands, &old.operands[run]);
+            run = starts[from] as usize..starts[from] as usize;
+        }
+        *source = (new.operands.len() + run.end - run.start) as u32;
+        run.end = ends[from] as usize;
+    }
+    append(&mut new.operands, &old.operands[run]);
 }
 
 /// Moves the cells of an optional column to their new rows.

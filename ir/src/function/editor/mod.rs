@@ -83,9 +83,8 @@ impl<'m, 'f> Editor<'m, 'f> {
     pub fn new(module: &'m Module, function: &'f mut Function, storage: &'f mut EditStorage) -> Self {
         let count = function.inst_count() as u32;
         storage.links.clear();
-        for row in 0..count {
-            storage.links.push(Link { previous: row.checked_sub(1).map(Inst::at), next: Some(Inst::at(row + 1)) });
-        }
+        let link = |row: u32| Link { previous: Some(Inst::at(row.wrapping_sub(1))), next: Some(Inst::at(row + 1)) };
+        storage.links.extend((0..count).map(link));
         storage.layout.reset(function.block_count(), Link { previous: None, next: None });
         let mut previous = None;
         for block in function.blocks() {
@@ -97,7 +96,8 @@ impl<'m, 'f> Editor<'m, 'f> {
         storage.deferred.clear();
         storage.uses.count(function);
         storage.records.take_from(function);
-        function.ends.extend(function.sources.iter().skip(1).copied().chain([function.operands.len() as u32]));
+        function.ends.extend(function.sources.iter().skip(1).copied());
+        function.ends.push(function.operands.len() as u32);
         let entry = function.entry();
         let position = Position::Start(entry);
         Self { module, function, storage, entry, rearranged: false, position, origin: Origin::NONE }

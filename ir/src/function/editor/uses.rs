@@ -35,7 +35,8 @@ struct UseLink {
 impl Uses {
     pub(super) fn count(&mut self, function: &Function) {
         self.counts.reset(function.value_count(), 0);
-        function.operand_pool().iter().for_each(|&value| self.counts[value] += 1);
+        let counts = &mut *self.counts;
+        function.operand_pool().iter().for_each(|value| counts[value.index()] += 1);
         if let Some(chains) = self.chains.take() {
             self.spare.set(chains);
         }
@@ -125,9 +126,12 @@ impl Editor<'_, '_> {
             let mut chains = self.storage.uses.spare.take();
             chains.first.reset(self.value_count(), None);
             chains.links.reset(self.function.operands.len(), UseLink { user: Inst::at(0), previous: None, next: None });
-            for inst in self.function.insts().rev().filter(|&inst| !self.is_erased(inst)) {
-                for slot in self.function.operand_range(inst).rev() {
-                    chains.add(self.function.operands[slot], Slot::new(slot), inst);
+            let (first, links) = (&mut *chains.first, &mut *chains.links);
+            for user in self.function.insts().rev().filter(|&inst| !self.is_erased(inst)) {
+                for slot in self.function.operand_range(user).rev() {
+                    let next = first[self.function.operands[slot].index()].replace(Slot::new(slot));
+                    links[slot] = UseLink { user, previous: None, next };
+                    next.into_iter().for_each(|next| links[next.index()].previous = Some(Slot::new(slot)));
                 }
             }
             chains
