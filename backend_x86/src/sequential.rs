@@ -30,9 +30,8 @@ pub fn compile_module(
             continue;
         }
         let piece = match globals[global].has_body() {
-            true => {
-                body(global, &mut function).and_then(|()| compiler.compile(target, global, &function, &mut |_, _| {}))
-            }
+            true => body(global, &mut function)
+                .and_then(|()| compiler.compile(target, global, &function, None, &mut |_, _| {})),
             false => object::data_piece(target, global),
         };
         let piece = piece.map_err(|error| error.in_global(global))?;

@@ -1,4 +1,5 @@
-//! The globals that are due, and the workers that take them, largest first.
+//! The globals that are due, and the workers that take them: the large ones first, so that no thread is left with one
+//! at the end, and of the rest the latest, which is likely to be near the last in the input and in the caches.
 //!
 //! Which globals become due does not depend on the order of the work, and a failure stops nothing else. So the pieces,
 //! and the first error in module order, are the same at any thread count.
@@ -27,7 +28,8 @@ struct Queue<'a, 'w, 'm> {
 }
 
 struct State<'w, 'm> {
-    due: BinaryHeap<(u32, Global)>,
+    large: BinaryHeap<(u32, Global)>,
+    small: Vec<(u32, Global)>,
     due_weight: usize,
     seen: Column<Global, bool>,
     pieces: Pieces,
@@ -45,7 +47,8 @@ pub fn run<'w, 'm>(
     new_worker: &(dyn Fn() -> Worker<'w, 'm> + Sync),
 ) -> Result<(Pieces, Vec<Worker<'w, 'm>>)> {
     let state = Mutex::new(State {
-        due: BinaryHeap::new(),
+        large: BinaryHeap::new(),
+        small: Vec::new(),
         due_weight: 0,
         seen: Column::filled(module.globals.len(), false),
         pieces: module.globals.iter().map(|_| None).collect(),
@@ -56,7 +59,7 @@ pub fn run<'w, 'm>(
     let queue = Queue { module, source, retention, new_worker, state };
     {
         let mut state = queue.lock();
-        roots.into_iter().for_each(|root| queue.require(&mut state, root));
+        roots.into_iter().rev().for_each(|root| queue.require(&mut state, root));
     }
     // Outside a pool, opening a scope would start one.
     match parallel::threads() {
@@ -81,7 +84,10 @@ impl<'w, 'm> Queue<'_, 'w, 'm> {
             if Retention::is_defined(data) {
                 let weight =
                     if data.has_body() { u32::try_from(self.source.weight(global)).unwrap_or(u32::MAX) } else { 1 };
-                state.due.push((weight, global));
+                match weight as usize {
+                    ..MIN_WEIGHT_TO_SHARE => state.small.push((weight, global)),
+                    _ => state.large.push((weight, global)),
+                }
                 state.due_weight += weight as usize;
             }
             next = self.retention.companion(global);
@@ -92,9 +98,10 @@ impl<'w, 'm> Queue<'_, 'w, 'm> {
         let idle = self.lock().idle_workers.pop();
         let mut worker = idle.unwrap_or_else(self.new_worker);
         let mut state = self.lock();
-        while let Some((weight, global)) = state.due.pop() {
+        while let Some((weight, global)) = state.large.pop().or_else(|| state.small.pop()) {
             state.due_weight -= weight as usize;
-            let helpers = state.spare_threads.min(state.due.len()).min(state.due_weight / MIN_WEIGHT_TO_SHARE);
+            let due = state.large.len() + state.small.len();
+            let helpers = state.spare_threads.min(due).min(state.due_weight / MIN_WEIGHT_TO_SHARE);
             state.spare_threads -= helpers;
             drop(state);
             for scope in std::iter::repeat_n(scope, helpers).flatten() {

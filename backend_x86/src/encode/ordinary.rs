@@ -58,7 +58,8 @@ impl Code {
                 out.byte(opcode);
                 out.byte(mode << 6 | (register & 7) << 3 | base);
                 out.byte_if((base == ESCAPE) & !is_register, ESCAPE << 3 | ESCAPE);
-                out.field(offset, [0, 1, 4, 0][usize::from(mode & 3)]);
+                // The modes have displacements of 0, 1, 4 and 0 bytes.
+                out.field(offset, 0x0410 >> (4 * mode) & 15);
                 if immediate_size != 0 {
                     out.field(row.imm, immediate_size);
                 }

@@ -5,6 +5,7 @@
 use alloc::borrow::Cow;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
+use core::hash::{Hash, Hasher};
 use object::elf::{self, RelocationType, SectionFlags, SectionType, SymbolBind, SymbolType, SymbolVisibility};
 use pilaster_ir::{Align, Column, HashMap, Result, ensure, entity};
 
@@ -21,7 +22,7 @@ entity! {
 }
 
 /// What tells sections apart.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Eq)]
 pub struct Shape<'a> {
     pub name: &'a [u8],
     /// Follows the name after a dot, unless it is empty.
@@ -30,6 +31,22 @@ pub struct Shape<'a> {
     pub flags: SectionFlags,
     pub entry_size: u64,
     pub group: Option<Group>,
+}
+
+impl PartialEq for Shape<'_> {
+    /// An empty name points to no memory, and some processors take very long to compare even zero bytes there.
+    fn eq(&self, other: &Self) -> bool {
+        let same = |one: &[u8], other: &[u8]| one.len() == other.len() && (one.is_empty() || one == other);
+        (self.kind, self.flags, self.entry_size, self.group) == (other.kind, other.flags, other.entry_size, other.group)
+            && same(self.name, other.name)
+            && same(self.suffix, other.suffix)
+    }
+}
+
+impl Hash for Shape<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.name, self.suffix, self.group).hash(state);
+    }
 }
 
 impl<'a> Shape<'a> {
@@ -143,6 +160,13 @@ pub struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
+    /// Makes room for so many more sections and symbols.
+    pub fn reserve(&mut self, sections: usize, symbols: usize) {
+        self.sections.reserve(sections);
+        self.by_shape.reserve(sections);
+        self.entries.reserve(sections + symbols);
+    }
+
     /// The section of this shape, which is added if it is new.
     pub fn section(&mut self, shape: Shape<'a>) -> Section {
         *self.by_shape.entry(shape).or_insert_with(|| {

@@ -13,6 +13,9 @@ use alloc::vec::Vec;
 use object::elf::{self, RelocationType};
 use pilaster_ir::*;
 
+/// About how many sections an object has outside its groups. A group has one, and some have a second.
+const USUAL_SECTIONS: usize = 14;
+
 /// Where the parts of a piece went.
 #[derive(Clone, Copy)]
 pub(super) struct Placed<'a> {
@@ -44,6 +47,7 @@ pub(super) fn lay_out<'a, 'm: 'a>(
     let groups = Column::filled(module.comdats.len(), None);
     let (named, labels) = Default::default();
     let mut layout = Layout { target, object: Object::default(), retention, options, groups, named, labels };
+    layout.object.reserve(module.comdats.len() + module.comdats.len() / 4 + USUAL_SECTIONS, module.globals.len());
     layout.declare_globals();
     layout.object.section(sections::TEXT);
     let mut assemblies = Assemblies::default();
@@ -243,7 +247,7 @@ impl<'a> Layout<'a, '_> {
         let Contents { bytes, align, .. } = &piece.contents;
         ensure!(shape.kind != elf::SHT_NOBITS || bytes.is_empty(), "its section can hold only zeros");
         let size =
-            if shape.name == usual.name && shape.kind == elf::SHT_NOBITS { piece.size.max(1) } else { piece.size };
+            if shape.kind == elf::SHT_NOBITS && shape.name == usual.name { piece.size.max(1) } else { piece.size };
         let main = self.object.append(shape, *align, bytes, size);
         self.define(global, Definition::At(main), kind, piece.size);
 

@@ -37,7 +37,8 @@ fn one_by_one(lazy: &LazyProgram<'_>) -> Result<Vec<u8>> {
     };
     generate(module, &mut |global, function| {
         read(global, function)?;
-        essentials.run(module, global, function, &mut read)
+        let rows = Vec::from_iter(function.insts());
+        essentials.run(module, global, function, &rows, &mut read).map(drop)
     })
 }
 

@@ -30,7 +30,7 @@ impl Function {
             runs_from(first.index())
         } else {
             let starts = (first.index()..all.len()).step_by(share).collect();
-            Runs::from_vec(parallel::map(starts, || (), |(), start| runs_from(start).into_vec()).concat())
+            parallel::map(starts, || (), |(), start| runs_from(start).into_vec()).concat().into_iter().collect()
         };
         let kept = Kept { first: first.index(), runs: &runs };
         let Function { opcode, dest, sources, flags, block, detail, operands, rows, values, annotations, .. } = self;

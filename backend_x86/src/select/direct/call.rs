@@ -11,8 +11,8 @@ use crate::select::intrinsic::has_no_code;
 use crate::select::survey::is_identity;
 use alloc::vec::Vec;
 use pilaster_ir::{
-    AttributeKind, AttributeList, CallSite, Column, ConstantKind, Def, Global, Inst, Intrinsic, Module, Opcode,
-    SmallVec, Tail, Type, Value,
+    AttributeKind, AttributeList, CallSite, Column, ConstantKind, Def, Global, Inst, Intrinsic, Module, Opcode, Tail,
+    Type, Value,
 };
 
 /// What a call site, or the declaration of a callee, asks of a call.

@@ -80,7 +80,7 @@ impl<'a> Bits<'a> {
     /// [`Bits::vbr`] for the width that unabbreviated records use throughout.
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn vbr6(&mut self) -> u64 {
-        let word = self.peek(WINDOW - 18);
+        let word = self.peek(WINDOW - 24);
         if word & 1 << 5 == 0 {
             self.consume(6);
             word & 31
@@ -90,6 +90,9 @@ impl<'a> Bits<'a> {
         } else if word & 1 << 17 == 0 {
             self.consume(18);
             word & 31 | word >> 1 & 31 << 5 | word >> 2 & 31 << 10
+        } else if word & 1 << 23 == 0 {
+            self.consume(24);
+            word & 31 | word >> 1 & 31 << 5 | word >> 2 & 31 << 10 | word >> 3 & 31 << 15
         } else {
             self.long_number(6)
         }
