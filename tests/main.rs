@@ -4,6 +4,7 @@ mod assembly;
 mod attributes;
 mod cli;
 mod collector;
+mod copies;
 mod coroutines;
 mod debug;
 mod files;

@@ -70,7 +70,7 @@ passes! {
     LOWER_CONSTANT "lower-constant-intrinsics" Function(constant_intrinsics::run)
         "Answers llvm.is.constant and llvm.objectsize, and drops the code that this rules out";
     MARK_TAIL_CALLS "mark-tail-calls" Function(tail_calls::run) "Marks the calls that may become jumps";
-    MEMCPYOPT "memcpyopt" Function(memcpyopt::run) "Removes stack slots that are only a stop on the way of a copy";
+    MEMCPYOPT "memcpyopt" Function(memcpyopt::run) "Shortens chains of copies, and removes the stack slots on their way";
     MERGE_STORES "merge-stores" Function(merge_stores::run) "Joins neighbouring stores of constants or of the bytes of a word";
     NARY_REASSOCIATE "nary-reassociate" Function(regroup::for_reuse::run) "Regroups an expression to reuse one that is there already";
     PROMOTE_ALLOCA "promote-alloca-to-vector" Function(promote_alloca::run) "Keeps small arrays in vector values";

@@ -1,8 +1,8 @@
 //! Turns stack slots into SSA values.
 //!
 //! A slot qualifies if every use of its address is an access at a known offset. It is cut wherever an access
-//! begins or ends, and each piece becomes a variable. Long stretches that are only ever copied stay in memory.
-//! Linear but for a sort of each slot's accesses.
+//! begins or ends, and each piece becomes a variable. A long stretch that is only ever copied becomes a slot of its
+//! own, or goes if nothing reads it. Linear but for a sort of each slot's accesses.
 
 mod aggregates;
 mod pieces;

@@ -37,7 +37,7 @@ pub struct Pieces {
     /// The pieces of each mixed slot while they may still be cut further.
     drafts: Column<Slot, Vec<PieceData>>,
     cuts: Vec<u32>,
-    /// For each stretch between cuts, whether anything touches it, and whether a load or store does.
+    /// For each stretch between cuts, whether a copy reads it, and whether a load or store touches it.
     covered: Vec<(bool, bool)>,
 }
 
@@ -89,7 +89,8 @@ impl Pieces {
                             false => self.all.extend([piece]),
                         }
                     }
-                    if (*self.all)[first..].iter().all(|piece| piece.ty.is_none()) {
+                    let blocks = (*self.all)[first..].iter().filter(|piece| piece.ty.is_none());
+                    if blocks.map(|piece| piece.end - piece.start).sum::<u32>() == data.size {
                         data.shape = Shape::Rejected;
                     }
                 }
@@ -115,7 +116,7 @@ impl Pieces {
         covered.resize(pieces.len(), (false, false));
         for touch in touches {
             let range = overlapping(pieces, touch.start, touch.end);
-            covered[range.clone()].iter_mut().for_each(|covered| covered.0 = true);
+            covered[range.clone()].iter_mut().for_each(|covered| covered.0 |= touch.kind == Kind::CopyFrom);
             let (Kind::Load(ty) | Kind::Store(ty)) = touch.kind else { continue };
             if !is_bits(&module.types, ty) || touch.end - touch.start > MAX_JOINED_BYTES {
                 return None;
@@ -128,8 +129,8 @@ impl Pieces {
                 piece.ty = piece.ty.filter(|&known| rank(known) >= rank(ty)).or(Some(ty));
             }
         }
-        for (index, &(touched, accessed)) in covered.iter().enumerate().rev() {
-            if !touched {
+        for (index, &(is_copied, accessed)) in covered.iter().enumerate().rev() {
+            if !is_copied && !accessed {
                 pieces.remove(index);
             } else if accessed && pieces[index].ty.is_none() {
                 pieces.splice(index..=index, words(pieces[index]));

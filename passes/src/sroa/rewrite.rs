@@ -16,6 +16,8 @@ pub struct Tables {
     /// For each piece, its latest entry in `events`.
     latest: Column<Piece, Option<u32>>,
     events: Vec<(Piece, Event)>,
+    /// The new slot of each piece that stays in memory.
+    homes: Column<Piece, Option<Value>>,
     by_piece: Groups<Piece, Event>,
     /// The source variables that live in slots, sorted by slot, with the row that each record is in front of.
     declarations: Vec<(Slot, Inst, DebugRecord)>,
@@ -76,6 +78,14 @@ pub fn promote(
     for (_, inst, declaration) in &tables.declarations {
         editor.retain_debug_records(*inst, |record| record != declaration);
     }
+    tables.homes.reset(pieces.all.len(), None);
+    for (slot, data) in survey.slots.entries().filter(|(_, data)| data.shape == Shape::Mixed) {
+        for piece in pieces.of(slot).filter(|&piece| pieces.all[piece].ty.is_none()) {
+            // Copies need no alignment, and without any the slot can merge with whatever it is copied to.
+            let ty = editor.module().types.array(Type::I8, (pieces.all[piece].end - pieces.all[piece].start).into());
+            tables.homes[piece] = Some(editor.before(data.alloca).alloca(ty, Align::ONE));
+        }
+    }
     let mut rewrite = Rewrite { block: editor.entry(), editor, survey, pieces, tables };
     for &touch in survey.touches.iter().filter(|touch| survey.slots[touch.slot].shape != Shape::Rejected) {
         rewrite.replace(touch);
@@ -83,16 +93,17 @@ pub fn promote(
     rewrite.tables.by_piece.rebuild(pieces.all.len(), rewrite.tables.events.iter().copied());
     for (slot, data) in survey.slots.entries().filter(|(_, data)| data.shape != Shape::Rejected) {
         pieces.of(slot).for_each(|piece| rewrite.connect(slot, piece, ssa, graph));
-        if rewrite.vanishes(slot) {
-            rewrite.editor.erase(data.alloca);
-        }
+        rewrite.editor.erase(data.alloca);
     }
 }
 
 impl Rewrite<'_, '_, '_> {
+    /// Marks the lifetimes of the pieces that stay in memory.
     #[inline]
-    fn vanishes(&self, slot: Slot) -> bool {
-        self.pieces.of(slot).all(|piece| self.pieces.all[piece].ty.is_some())
+    fn mark(&mut self, slot: Slot, marker: Intrinsic) {
+        for home in self.pieces.of(slot).filter_map(|piece| self.tables.homes[piece]) {
+            self.editor.call_intrinsic(Type::VOID, marker, &[home]);
+        }
     }
 
     #[inline]
@@ -129,12 +140,12 @@ impl Rewrite<'_, '_, '_> {
                         self.event(piece).assigned = Some(self.editor.function_mut().intern(ty, Def::Undef));
                     }
                 }
+                self.mark(slot, Intrinsic::LifetimeStart);
             }
+            Kind::Mention if self.editor.opcode(inst) == Opcode::Call => self.mark(slot, Intrinsic::LifetimeEnd),
             Kind::Mention => {}
         }
-        if !matches!(kind, Kind::LifetimeStart | Kind::Mention) || self.vanishes(slot) {
-            self.editor.erase(inst);
-        }
+        self.editor.erase(inst);
     }
 
     #[inline]
@@ -167,7 +178,12 @@ impl Rewrite<'_, '_, '_> {
     /// The address `offset` bytes into a side, for what is in memory.
     fn address(&mut self, side: Side, offset: u32) -> (Value, Align) {
         let (base, align, offset) = match side {
-            Side::Slot(slot, start) => (self.survey.slots[slot].address, self.survey.slots[slot].align, start + offset),
+            Side::Slot(slot, start) => {
+                let byte = start + offset;
+                let piece = self.pieces.within(slot, byte, byte + 1).next().expect("what is read has a piece");
+                let home = self.tables.homes[piece].expect("the piece stays in memory");
+                (home, Align::ONE, byte - self.pieces.all[piece].start)
+            }
             Side::Memory(address, align) => (address, align, offset),
         };
         (self.editor.offset(base, offset.into()), align.at_offset(offset.into()))

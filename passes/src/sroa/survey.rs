@@ -21,7 +21,6 @@ pub struct SlotData {
     pub alloca: Inst,
     pub address: Value,
     pub size: u32,
-    pub align: Align,
     pub shape: Shape,
 }
 
@@ -40,13 +39,13 @@ impl Survey {
     pub fn find_slots(&mut self, module: &Module, function: &Function) -> bool {
         self.slots.clear();
         for alloca in function.rows(function.entry()).filter(|&inst| function.opcode(inst) == Opcode::Alloca) {
-            let Allocation { ty, align, inalloca, swifterror } = function.detail(alloca);
+            let Allocation { ty, inalloca, swifterror, .. } = function.detail(alloca);
             let count = function.as_int(function.operand(alloca, 0)).and_then(|count| u64::try_from(count).ok());
             if let Some(Ok(size)) = count.map(|count| module.types.size(ty).saturating_mul(count).try_into())
                 && let Some(address) = function.dest(alloca).filter(|&address| function.ty(address) == Type::PTR)
                 && !(inalloca || swifterror)
             {
-                self.slots.push(SlotData { alloca, address, size, align, shape: Shape::Untouched });
+                self.slots.push(SlotData { alloca, address, size, shape: Shape::Untouched });
             }
         }
         !self.slots.is_empty()

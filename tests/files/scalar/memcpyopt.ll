@@ -42,3 +42,38 @@ define void @not_in_a_swap(ptr %a, ptr %b) {
   call void @llvm.memcpy.p0.p0.i64(ptr %b, ptr %slot, i64 64, i1 false)
   ret void
 }
+
+define void @through_two_slots(ptr noalias %to) {
+  %made = alloca [64 x i8], align 16
+  %first = alloca [48 x i8]
+  %second = alloca [48 x i8]
+  call void @llvm.lifetime.start.p0(ptr %made)
+  call void @make_or_throw(ptr sret([64 x i8]) %made)
+  %payload = getelementptr i8, ptr %made, i64 16
+  call void @llvm.memcpy.p0.p0.i64(ptr %first, ptr align 16 %payload, i64 48, i1 false)
+  call void @llvm.lifetime.end.p0(ptr %made)
+  call void @llvm.memcpy.p0.p0.i64(ptr %second, ptr %first, i64 48, i1 false)
+  %part = getelementptr i8, ptr %second, i64 8
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %part, i64 40, i1 false)
+  ret void
+}
+
+define void @from_nowhere(ptr %to) {
+  %padding = alloca [48 x i8]
+  %slot = alloca [48 x i8]
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %padding, i64 48, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %slot, i64 48, i1 false)
+  ret void
+}
+
+declare void @identify(ptr captures(address)) nounwind willreturn memory(argmem: read)
+
+define void @not_if_both_addresses_are_seen() {
+  %made = alloca [64 x i8]
+  %slot = alloca [64 x i8]
+  call void @make(ptr sret([64 x i8]) %made)
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %made, i64 64, i1 false)
+  call void @identify(ptr %made)
+  call void @identify(ptr %slot)
+  ret void
+}
