@@ -152,7 +152,7 @@ impl Select<'_> {
         })
     }
 
-    fn compare_integers(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Condition {
+    pub(super) fn compare_integers(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Condition {
         let (size, condition) = (self.size(left), integer_condition(predicate));
         let Some(imm) = self.imm(right) else {
             let row = match self.foldable_load(left) {

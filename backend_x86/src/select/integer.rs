@@ -3,7 +3,7 @@
 use super::Select;
 use crate::Features;
 use crate::machine::*;
-use pilaster_ir::{Flags, Inst, Opcode, Type, Value};
+use pilaster_ir::{Flags, Inst, IntPredicate, Opcode, Type, Value};
 
 /// The forms of one operation: `dst = a op rm`, `rm op= a`, and with an immediate.
 #[derive(Clone, Copy)]
@@ -46,6 +46,16 @@ impl Select<'_> {
         let size = self.size(left).widened();
         let Some(forms) = forms_of(opcode) else { return self.multiply(dst, size, left, right) };
         if self.optimizing()
+            && matches!(opcode, Opcode::Add | Opcode::Sub)
+            && let Some([low, high]) = self.as_borrow(right)
+        {
+            let a = self.reg(left);
+            self.compare_integers(IntPredicate::Ult, low, high);
+            self.flags_live = true;
+            let op = if opcode == Opcode::Add { Op::AdcImm } else { Op::SbbImm };
+            return self.emit(Row::new(op, size).dst(dst).a(a).imm(0));
+        }
+        if self.optimizing()
             && self.function.ty(left) != Type::I1
             && self.is_addition(inst)
             && let Some(address) = self.sum_as_address(left, right)
@@ -62,6 +72,18 @@ impl Select<'_> {
             _ => self.combined(forms, size, left, right),
         };
         self.emit(row.dst(dst));
+    }
+
+    /// Two numbers, if `value` is one where the first is below the second, and else zero.
+    fn as_borrow(&self, value: Value) -> Option<[Value; 2]> {
+        let [bit] = self.absorb(value, Opcode::ZExt)?;
+        let [left, right] = self.absorb(bit, Opcode::ICmp)?;
+        let operands = match self.function.detail(self.function.defining_inst(bit)?) {
+            IntPredicate::Ult => [left, right],
+            IntPredicate::Ugt => [right, left],
+            _ => return None,
+        };
+        (!self.function.is_constant(operands[0])).then_some(operands)
     }
 
     /// The row for `left op right` in `size` bytes, without its destination.

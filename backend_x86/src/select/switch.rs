@@ -77,6 +77,7 @@ impl Select<'_> {
             let number = if size < Size::B4 { zero_extend(number, size.bits()) as i64 } else { number };
             tables.cases.push(Case { low: number, high: number, target: edge(self, target) });
         }
+        let likeliest = self.likeliest_successor().map(|target| edge(self, target));
         self.function.targets(inst).iter().for_each(|&target| *tables.edges.grown_to(target, None) = None);
         tables.cases.arrange_by_key(|case| case.low);
         tables.cases.dedup_by(|next, case| {
@@ -85,14 +86,28 @@ impl Select<'_> {
             continues
         });
         self.cluster(&mut tables);
+        let is_chain = tables.clusters.len() <= MAX_LINEAR_CLUSTERS
+            && tables.clusters.iter().all(|cluster| cluster.1 == Method::Compare);
+        if is_chain && let Some(position) = tables.cases.iter().position(|case| Some(case.target) == likeliest) {
+            tables.clusters[..=position].rotate_right(1);
+        }
+        // Bytes can be compared for equality as they are.
+        let is_narrow = is_chain && ty == Type::I8 && tables.cases.iter().all(|case| case.low == case.high);
+        let size = if is_narrow { size } else { size.widened() };
         let subject = Subject {
-            reg: self.extended(value, size.widened(), false),
-            size: size.widened(),
+            reg: self.extended(value, size, false),
+            size,
             is_index: ty != Type::I32 || self.has_zeros_above(value),
             default: (!is_total || tables.cases.is_empty()).then_some(otherwise),
         };
         self.search(subject, &tables.cases, &tables.clusters);
         self.tables.switches = tables;
+    }
+
+    fn likeliest_successor(&self) -> Option<ir::Block> {
+        let chances = self.optimizing().then(|| self.tables.profile.chances(self.block))?;
+        let edges = self.function.successors(self.block).iter().zip(chances);
+        edges.rev().max_by(|first, second| first.1.total_cmp(second.1)).map(|edge| *edge.0)
     }
 
     fn cluster(&self, Switches { cases, clusters, .. }: &mut Switches) {
@@ -186,6 +201,7 @@ impl Select<'_> {
     fn compare_number(&mut self, reg: Reg, size: Size, number: i64) {
         let row = match i32::try_from(number) {
             Ok(0) => Row::new(Op::Test, size).a(reg).rm(reg),
+            Ok(imm) if size == Size::B1 => Row::new(Op::CmpImm, size).rm(reg).imm(imm as i8),
             Ok(imm) => Row::new(Op::CmpImm, size).rm(reg).imm(imm),
             Err(_) => Row::new(Op::Cmp, size).a(reg).rm(self.number_register(number)),
         };

@@ -62,12 +62,13 @@ impl Simplifier<'_, '_> {
         if operation.opcode.effects().contains(Effects::WRITES) {
             self.tables.memory.write(inst);
         }
-        targets.iter().enumerate().for_each(|(index, &target)| self.add_edge(source, index, target));
+        let condition = (operation.opcode == Opcode::CondBr).then(|| operands[0]);
+        targets.iter().enumerate().for_each(|(index, &target)| self.add_edge(source, index, condition, target));
         inst
     }
 
     fn jump(&mut self, source: Block, target: Block, attachments: Attachments) {
-        self.add_edge(source, 0, target);
+        self.add_edge(source, 0, None, target);
         self.tables.walk.jump = Some((target, Origin { location: self.location, attachments }));
     }
 
@@ -122,9 +123,9 @@ impl Simplifier<'_, '_> {
         let falls_nowhere = is_covered || self.is_dead_end(default);
         cases.retain(|case| !self.is_dead_end(case.1));
         let mut default_index = 0;
-        // A table needs no bounds check while its default is unreachable; a few comparisons save one.
+        // A table needs no bounds check while its default is unreachable; two cases are one comparison.
         if let Some(&(_, target, index)) =
-            cases.last().filter(|_| falls_nowhere && (cases.len() <= 3 || !self.is_dead_end(default)))
+            cases.last().filter(|_| falls_nowhere && (cases.len() <= 2 || !self.is_dead_end(default)))
         {
             (default, default_index) = (target, index);
         }

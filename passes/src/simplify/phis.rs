@@ -96,9 +96,23 @@ impl Simplifier<'_, '_> {
         own.sources.clear();
         for index in 0..self.tables.walk.incoming.len() {
             let edge = self.tables.walk.incoming[index];
-            own.values.push(self.translated(own.entries[edge.old_source].expect("a phi has an entry for each edge")));
+            let value = self.translated(own.entries[edge.old_source].expect("a phi has an entry for each edge"));
+            let arm = edge.condition.and_then(|(tested, truth)| self.chosen_arm(value, tested, truth));
+            self.changed |= arm.is_some();
+            own.values.push(arm.unwrap_or(value));
             own.sources.push(edge.source);
         }
+    }
+
+    /// What `value` is, if it is a `select` that is decided where `tested` is `truth`.
+    #[inline]
+    fn chosen_arm(&self, value: Value, tested: Value, truth: bool) -> Option<Value> {
+        let [condition, then, otherwise] = self.as_select(value)?;
+        if condition != tested {
+            let (predicate, left, right) = self.as_comparison(condition)?;
+            (self.as_comparison(tested)? == (predicate.inverse(), left, right)).then_some(())?;
+        }
+        Some(if truth == (condition == tested) { then } else { otherwise })
     }
 
     fn join(&mut self, operation: Operation, values: &[Value], sources: &[Block]) -> Value {

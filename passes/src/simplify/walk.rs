@@ -43,6 +43,8 @@ pub struct EdgeData {
     pub source: Block,
     /// Its number among the targets of the source's terminator.
     index: u32,
+    /// What a two-way branch tested, and found on this edge.
+    pub condition: Option<(Value, bool)>,
     pub memory: super::memory::State,
     previous: Option<Edge>,
 }
@@ -165,10 +167,11 @@ impl Simplifier<'_, '_> {
     }
 
     /// Notes an edge from the position, which stands for the end of `old_source`, to the old block `target`.
-    pub(super) fn add_edge(&mut self, old_source: Block, index: usize, target: Block) {
+    pub(super) fn add_edge(&mut self, old_source: Block, index: usize, condition: Option<Value>, target: Block) {
         let (walk, memory) = (&mut self.tables.walk, self.tables.memory.state);
         let previous = walk.blocks[target].last_edge;
-        let edge = EdgeData { old_source, source: self.block, index: index as u32, memory, previous };
+        let condition = condition.map(|condition| (condition, index == 0));
+        let edge = EdgeData { old_source, source: self.block, index: index as u32, condition, memory, previous };
         walk.blocks[target].last_edge = Some(walk.edges.push(edge));
     }
 

@@ -5,6 +5,7 @@
 
 mod common;
 mod conditions;
+mod outcomes;
 mod unwinding;
 
 use crate::alias::Usages;
@@ -69,6 +70,7 @@ pub fn run(context: &mut Context<'_>, scratch: &mut pass::Scratch, function: &mu
     let (global, hints, usages) = (context.global, &mut scratch.hints, &scratch.usages);
     let mut shaper = Shaper { module, global, editor, blocks, hints, usages, may_have_orphans: false };
     for &block in cfg.reverse_post_order().iter().rev() {
+        changed |= cfg!(feature = "extra-passes") && shaper.editor.has_rows(block) && shaper.compare_before_join(block);
         changed |= (0..MAX_STEPS).take_while(|_| shaper.editor.has_rows(block) && shaper.step(block)).count() > 0;
     }
     for &block in cfg.reverse_post_order() {

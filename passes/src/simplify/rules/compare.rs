@@ -54,8 +54,14 @@ impl Simplifier<'_, '_> {
             ZExt | SExt => self.compare_extended(predicate, x, constant),
             Select => {
                 let operation = Operation::new(ICmp, Type::I1).with_detail(predicate);
-                let constant = self.int(self.ty(x), constant);
-                self.move_into_select(operation, x, Some(constant))
+                let ([condition, then, otherwise], constant) = (self.as_select(x)?, self.int(self.ty(x), constant));
+                let [then, otherwise] = [then, otherwise].map(|arm| self.decide(predicate, arm, constant));
+                // (c ? 2 : zext b) == 2  ==>  c
+                match then.zip(otherwise) {
+                    Some((true, false)) => Some(condition),
+                    Some((false, true)) => Some(self.not(condition)),
+                    _ => self.move_into_select(operation, x, Some(constant)),
+                }
             }
             Call => self.compare_result(predicate, x, constant, range),
             _ if predicate.is_equality() => self.equals(predicate, bits, inst, x, constant),

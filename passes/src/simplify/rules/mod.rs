@@ -245,7 +245,7 @@ impl Simplifier<'_, '_> {
     }
 
     #[inline]
-    fn as_comparison(&self, value: Value) -> Option<(IntPredicate, Value, Value)> {
+    pub(super) fn as_comparison(&self, value: Value) -> Option<(IntPredicate, Value, Value)> {
         self.row_of(value, Opcode::ICmp)
             .map(|inst| (self.new.detail(inst), self.new.operand(inst, 0), self.new.operand(inst, 1)))
     }
