@@ -83,3 +83,32 @@ fn sweeps_of_a_huge_function_give_one_result_at_any_thread_count() {
     assert!(alone == shared);
     assert!(!alone.contains("fneg") && alone.matches("fmul").count() == STEPS && alone.contains("fmul nsz"));
 }
+
+/// Rust's vector intrinsics are such callees. Large functions are otherwise spared a second round of inlining.
+#[test]
+fn inlines_what_a_wrapper_without_the_features_could_not() {
+    let calls = "call void @wrapper(ptr %data)\n".repeat(500);
+    let module = format!(
+        r#"define internal void @twice(ptr %data) "target-features"="+avx" {{
+          %x = load <8 x float>, ptr %data
+          %y = fadd <8 x float> %x, %x
+          store <8 x float> %y, ptr %data
+          ret void
+        }}
+        define internal void @wrapper(ptr %data) alwaysinline {{
+          call void @twice(ptr %data)
+          call void @twice(ptr %data)
+          ret void
+        }}
+        define internal void @kernel(ptr %data) "target-features"="+avx" {{
+          {calls}
+          ret void
+        }}
+        define void @entry(ptr %data) {{
+          call void @kernel(ptr %data)
+          ret void
+        }}"#
+    );
+    let optimized = Sandbox::with(&[("in.ll", &module)]).output("opt -O2 in.ll");
+    assert!(optimized.contains("call void @kernel") && !optimized.contains("@twice"), "{optimized}");
+}

@@ -50,15 +50,21 @@ pub struct Caller {
     is_recursive: bool,
     max_rows: usize,
     moves: u32,
-    has_inlined: bool,
+    /// Whether the calls that the last round brought in have all been weighed, in a function with the same features.
+    is_settled: bool,
     /// The callees whose last use has been inlined. A further call of one is a copy that simplification has made.
     moved: HashSet<Global>,
 }
 
 impl Caller {
+    /// Whether another round would find no call that features alone have kept so far.
+    pub fn is_settled(&self) -> bool {
+        self.is_settled
+    }
+
     pub fn new(body: &Function, is_recursive: bool) -> Self {
         let max_rows = MAX_GROWTH[0] + body.inst_count() * MAX_GROWTH[1];
-        Self { is_recursive, max_rows, moves: 0, has_inlined: false, moved: HashSet::default() }
+        Self { is_recursive, max_rows, moves: 0, is_settled: false, moved: HashSet::default() }
     }
 }
 
@@ -140,7 +146,7 @@ pub fn run<'a>(
     let (module, own, goal) = (context.module, context.global, context.settings.goal);
     let (mut sites, mut rows) = (Vec::new(), function.inst_count());
     let mut personality = function.personality(module, own);
-    let is_settled = core::mem::replace(&mut caller.has_inlined, true) && rows > MAX_REVISITED_ROWS;
+    let is_settled = core::mem::replace(&mut caller.is_settled, true) && rows > MAX_REVISITED_ROWS;
     let mut chooser = Chooser { module, own, settings: context.settings, function, scratch, has_frequencies: false };
     for call in calls(function) {
         let Some(global) = direct_callee(module, function, call) else { continue };
@@ -165,6 +171,7 @@ pub fn run<'a>(
         if let Some(moves) = moves {
             (rows, personality, caller.moves) =
                 (grown, personality.or(profile.traits.personality), caller.moves.max(moves));
+            caller.is_settled &= chooser.fit(global) == Fit::Same;
             sites.push(Site { call, global, body, traits: &profile.traits });
         }
     }
@@ -185,9 +192,12 @@ struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
+    fn fit(&mut self, callee: Global) -> Fit {
+        self.scratch.inline.compatibility.of(self.module, self.settings, self.own, callee)
+    }
+
     fn may_inline(&mut self, call: Inst, callee: Global, profile: &Profile, is_recursive: bool) -> bool {
-        let module = self.module;
-        let fit = self.scratch.inline.compatibility.of(module, self.settings, self.own, callee);
+        let (module, fit) = (self.module, self.fit(callee));
         !profile.is_reluctant
             && !self.function.call(call).has_attribute(module, self.function, NoInline)
             && (fit == Fit::Same || (fit == Fit::MoreFeatures && !profile.passes_wide_vectors))

@@ -242,7 +242,7 @@ impl<'a> Phase<'a> {
 
     fn profile_if_moving(&self, global: Global, body: &Function, built: &inline::Caller) -> Option<Profile> {
         let caller = self.graph.nodes[global].sole_caller?;
-        let is_worth_it = !self.plan.steps.is_empty() && body.inst_count() >= MIN_ROUGH_ROWS;
+        let is_worth_it = !self.plan.steps.is_empty() && body.inst_count() >= MIN_ROUGH_ROWS && built.is_settled();
         let profile = (is_worth_it && self.graph.awaits(caller, global))
             .then(|| Profile::of(self.module, global, body, built))?;
         profile.filter(|profile| profile.is_movable(self.settings.goal))
