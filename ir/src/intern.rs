@@ -108,6 +108,9 @@ impl<K: Entity, T: Hash + Eq> Interner<K, T> {
 
     fn append(&self, index: &mut HashTable<K>, hash: u64, value: T) -> K {
         let key = K::new(index.len());
+        if index.is_empty() {
+            *index = HashTable::with_capacity(1 << FIRST_CHUNK_LOG);
+        }
         self.fresh.get_or_init((key.index() - self.settled.len()) as u32, || value);
         index.insert_unique(hash, key, |&key| Hasher::default().hash_one(&self[key]));
         key

@@ -11,6 +11,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+/// A smaller file is quicker to read than to map.
+const MIN_MAPPED_BYTES: u64 = 64 << 10;
+
 type Contents = Arc<dyn AsRef<[u8]> + Send + Sync>;
 
 pub struct Input {
@@ -23,7 +26,7 @@ pub struct Input {
 impl Input {
     pub fn load(path: &Path) -> Result<Self, Diagnostic> {
         let (name, contents) = if is_standard_stream(path) {
-            ("<stdin>".to_owned(), read_stream(io::stdin().lock()))
+            ("<stdin>".to_owned(), read_stream(io::stdin().lock(), 0))
         } else {
             (path.display().to_string(), map_file(path))
         };
@@ -109,16 +112,18 @@ impl Input {
 
 fn map_file(path: &Path) -> io::Result<Contents> {
     let file = File::open(path)?;
-    if !file.metadata()?.is_file() {
-        return read_stream(file);
+    let kind = file.metadata()?;
+    if !kind.is_file() || kind.len() < MIN_MAPPED_BYTES {
+        return read_stream(file, kind.len().min(MIN_MAPPED_BYTES));
     }
     // SAFETY: the mapping is read-only, and we replace outputs by renaming, so this process never changes the
     // file. Like other compilers and linkers, we rely on nobody else rewriting an input during the run.
     Ok(Arc::new(unsafe { Mmap::map(&file) }?))
 }
 
-fn read_stream(mut stream: impl Read) -> io::Result<Contents> {
-    let mut bytes = Vec::new();
-    stream.read_to_end(&mut bytes)?;
+fn read_stream(stream: impl Read, expected: u64) -> io::Result<Contents> {
+    let mut bytes = Vec::with_capacity(expected as usize + 1);
+    // A bare `File` would ask for its size and position once more.
+    stream.take(u64::MAX).read_to_end(&mut bytes)?;
     Ok(Arc::new(bytes))
 }

@@ -2,6 +2,7 @@
 
 use super::diagnostic::Diagnostic;
 use super::{interrupt, is_standard_stream};
+use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsRawFd;
@@ -37,21 +38,31 @@ fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Makes `target` a new regular file that holds `parts`, in one step.
 pub fn replace(target: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    let fill = |mut file: &File| parts.iter().try_for_each(|part| file.write_all(part));
     interrupt::deferred(|| {
+        if !target.exists() && create_unnamed(target, fill).is_ok() {
+            return Ok(());
+        }
         // Opened here, not by `tempfile`, for the usual permissions and for errors that name no temporary file.
         let create = |path: &Path| File::create_new(path);
-        let mut file = tempfile::Builder::new().prefix(".pilaster-").make_in(directory_of(target), create)?;
-        reserve(file.as_file(), parts.iter().map(|part| part.len()).sum());
-        parts.iter().try_for_each(|part| file.as_file_mut().write_all(part))?;
+        let file = tempfile::Builder::new().prefix(".pilaster-").make_in(directory_of(target), create)?;
+        // ext4 makes a rename wait for a file's blocks to be found, unless they were asked for. It is only a hint.
+        let size = parts.iter().map(|part| part.len() as u64).sum();
+        let _ = rustix::fs::fallocate(&file, FallocateFlags::empty(), 0, size);
+        fill(file.as_file())?;
         file.persist(target)?;
         Ok(())
     })
 }
 
-/// ext4 makes a rename wait for a file's blocks to be found, unless they were asked for. It is only a hint.
-fn reserve(file: &File, size: usize) {
-    // SAFETY: the descriptor is open, and the call touches no memory.
-    unsafe { libc::fallocate(file.as_raw_fd(), 0, 0, size as libc::off_t) };
+/// Fills a file and only then gives it its name. That is a third quicker than renaming one, but cannot replace a file,
+/// and some file systems lack it.
+fn create_unnamed(target: &Path, fill: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(directory_of(target), flags, Mode::from(0o666))?);
+    fill(&file)?;
+    let descriptor = format!("/proc/self/fd/{}", file.as_raw_fd());
+    Ok(rustix::fs::linkat(CWD, descriptor, CWD, target, AtFlags::SYMLINK_FOLLOW)?)
 }
 
 /// The regular file, present or not, that `path` leads to through any symbolic links. There is none for a
@@ -93,6 +104,9 @@ mod tests {
         write_file(&path, b"new")?;
         assert_eq!(fs::read(&path)?, b"new");
         assert_eq!(path.metadata()?.permissions(), usual);
+        fs::remove_file(&path)?;
+        write_file(&path, b"first")?;
+        assert_eq!((fs::read(&path)?, path.metadata()?.permissions()), (b"first".into(), usual));
         assert_eq!(directory.path().read_dir()?.count(), 1);
         Ok(())
     }

@@ -60,6 +60,11 @@ fn builds_runs_and_tests_every_kind_of_crate() {
         );
         assert!(!sandbox.path(&format!("target/{profile}")).exists());
     }
+    sandbox.script("sed -i \"s/'rlib', .*]/'dylib']/\" sums/Cargo.toml");
+    let printed = sandbox.script("RUSTFLAGS='-C prefer-dynamic' pilaster cargo run");
+    assert_eq!(printed, "7 7 true None\n");
+    assert!(sandbox.script("readelf -d target/pilaster/debug/app").contains("libsums.so"));
+    assert!(sandbox.is_ours("target/pilaster/debug/libsums.so"));
     assert!(sandbox.path("bin/linked").exists());
     assert!(sandbox.script("ls target/pilaster/.cache").contains(".pilaster"));
 }

@@ -89,7 +89,9 @@ impl Search {
         let file = fs::metadata(path).ok().filter(|_| !is_standard_stream(path));
         match file {
             Some(file) if file.is_dir() => return self.directory(path),
-            Some(ref file) if file.is_file() && archive::is_archive(&start_of(path)) => return self.archive(path),
+            Some(ref file) if file.is_file() && !is_named_as_module(path) && archive::is_archive(&start_of(path)) => {
+                return self.archive(path);
+            }
             _ => self.push(path, None, stem(path), file.map_or(0, |file| file.len())),
         }
         Ok(())
@@ -114,9 +116,7 @@ impl Search {
                 let path = directory.join(&name);
                 if is_directory && (self.excluded.is_none() || path.canonicalize().ok() != self.excluded) {
                     pending.push(relative.join(name));
-                } else if !is_directory
-                    && path.extension().is_some_and(|extension| extension == "bc" || extension == "ll")
-                {
+                } else if !is_directory && is_named_as_module(&path) {
                     self.push(&path, None, &relative.join(stem(&path)), path.metadata().map_or(0, |file| file.len()));
                 }
             }
@@ -146,6 +146,10 @@ impl Search {
     fn push(&mut self, path: &Path, member: Option<(String, Range<usize>)>, stem: &Path, size: u64) {
         self.found.sources.push(Source { path: path.into(), member: member.map(Box::new), stem: stem.into(), size });
     }
+}
+
+fn is_named_as_module(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "bc" || extension == "ll")
 }
 
 /// One plain component, so that no name in an archive leads out of the output directory.

@@ -2,7 +2,7 @@
 
 use super::{INNER_WRAPPER, linker, take_values};
 use crate::cli::diagnostic::Diagnostic;
-use crate::cli::{archive, cache, links, output, process, threads, variable};
+use crate::cli::{archive, cache, heap, links, output, process, threads, variable};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,12 @@ use std::process::{Command, ExitCode};
 pub const LINK_NAME: &str = "pilaster-rustc";
 
 /// Code generation options that need LLVM's own passes or code generator.
-const NEEDS_LLVM: [&str; 5] = ["instrument-coverage", "profile-generate", "profile-use", "passes", "sanitizer"];
+const NEEDS_LLVM: [&str; 6] =
+    ["instrument-coverage", "profile-generate", "profile-use", "passes", "llvm-args", "sanitizer"];
+
+const ALLOCATOR_SETTINGS: &str = "MALLOC_CONF";
+/// Gives the heap of rustc, which uses jemalloc, huge pages.
+const FEWER_PAGE_FAULTS: &str = "thp:always,metadata_thp:always";
 
 /// A call of rustc, with its `-C` and `-Z` options apart from the rest.
 struct Call {
@@ -47,13 +52,18 @@ pub fn run(link: &Path, original: &[OsString]) -> Result<ExitCode, Diagnostic> {
     let linker = link.with_file_name(linker::DIRECTORY_NAME).join(real_linker.file_name().unwrap_or_default());
     links::point_to_us(&linker)?;
     rustc.env(linker::REAL_LINKER, real_linker).env(linker::LEVEL, &level);
+    if variable(ALLOCATOR_SETTINGS).is_none() {
+        rustc.env(ALLOCATOR_SETTINGS, FEWER_PAGE_FAULTS);
+    }
     call.ask_for_bitcode(&level);
     call.arguments.push(process::joined("-Clinker=", linker));
     let status = call.run(&mut rustc, original)?;
 
     let archives = call.archives();
     if status.success() && !archives.is_empty() {
-        let (compiler, _slots) = (super::compiler(&level)?, threads::start(None)?);
+        heap::expect_input(archives[0].metadata().map_or(0, |file| file.len() as usize));
+        let (mut compiler, _slots) = (super::compiler(&level)?, threads::start(None)?);
+        compiler.options.leak_memory = archives.len() == 1 && call.option("codegen-units") == Some("1");
         archives.iter().try_for_each(|path| archive::compile_in_place(path, &compiler)).inspect_err(|_| {
             // A linker with LLVM inside would quietly compile what is left in them.
             archives.iter().for_each(|path| drop(std::fs::remove_file(path)));

@@ -12,7 +12,7 @@ use super::cache::Cache;
 use super::compiler::Compiler;
 use super::diagnostic::Diagnostic;
 use super::input::Input;
-use super::{output, process, threads};
+use super::{heap, output, process, threads, variable};
 use arguments::{CommandLine, File, Goal};
 use clang::Clang;
 use pilaster_ir::read::is_bitcode;
@@ -23,6 +23,10 @@ use std::process::{ExitCode, Stdio};
 /// Makes clang write the IR as its front end left it. The order of use lists is costly to record, and of no use here.
 const EMIT_RAW_IR: [&str; 8] =
     ["-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-Xclang", "-no-emit-llvm-uselists", "-o", "-"];
+
+const TUNABLES: &str = "GLIBC_TUNABLES";
+/// Gives clang's heap huge pages, which saves it a twentieth of its time.
+const FEWER_PAGE_FAULTS: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x1000000";
 
 /// Keeps the compiler's flags from drawing warnings from the linker's driver, and the other way round.
 const QUIET_ABOUT_UNUSED: &str = "-Qunused-arguments";
@@ -134,6 +138,7 @@ impl Driver {
             return Ok(false);
         };
         if self.slots.is_none() {
+            heap::expect_input(input.bytes().len());
             self.slots = Some(threads::start(None)?);
         }
         self.compiler.options.split_debug = self.line.split_debug_of(file);
@@ -144,6 +149,9 @@ impl Driver {
     fn front_end(&self, file: &File) -> Result<Option<Input>, Diagnostic> {
         let mut command = self.clang.command()?;
         command.args(&self.line.flags).args(self.line.dependency_flags(file)).args(EMIT_RAW_IR);
+        // The user's own settings come last, and win.
+        let tunables = [Some(FEWER_PAGE_FAULTS.into()), variable(TUNABLES)].into_iter().flatten();
+        command.env(TUNABLES, Vec::from_iter(tunables).join(":".as_ref()));
         command.args((self.line.goal == Goal::Executable).then_some(QUIET_ABOUT_UNUSED));
         command.args(file.language.iter().flat_map(|language| ["-x".as_ref(), &**language])).arg(&file.path);
         let result = command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();

@@ -34,7 +34,7 @@ pub(super) fn open(mut module: Module, input: &[u8], options: ReadOptions) -> Re
         types: types::TypeTable::default(),
         attributes: alloc::vec![AttributeList::EMPTY],
         constants: constants::ConstantTable::default(),
-        bundle_tags: Vec::new(),
+        bundle_tags: (None, spin::Once::new()),
         sync_scopes: alloc::vec![SyncScope::SINGLE_THREAD, SyncScope::SYSTEM],
         metadata_blocks: Vec::new(),
         metadata: metadata::SharedMetadata::default(),
@@ -57,7 +57,8 @@ struct Tables<'a> {
     attributes: Vec<AttributeList>,
     /// The globals, and then the module's constants.
     constants: constants::ConstantTable,
-    bundle_tags: Vec<Str>,
+    /// Their block, which is read when a call has a bundle. Few modules have any.
+    bundle_tags: (Option<Span>, spin::Once<Result<Vec<Str>>>),
     sync_scopes: Vec<SyncScope>,
     /// The module's blocks of metadata and of metadata kinds.
     metadata_blocks: Vec<Span>,

@@ -8,7 +8,7 @@ use super::globals::GlobalReader;
 use super::stream::{Cursor, Entry, Record, Span};
 use super::types::TypeTable;
 use crate::read::upgrade;
-use crate::{Column, Entity, Module, Result, bail, ensure};
+use crate::{Column, Entity, Module, Result, Str, bail, ensure};
 use alloc::vec::Vec;
 
 /// The version of the format in which operands are relative and names are in the string table.
@@ -72,11 +72,17 @@ fn inner_block(
         block::ATTRIBUTE_LISTS => postponed.attribute_lists = Some(span),
         block::CONSTANTS => tables.constants.read(module, &tables.types, None, cursor, record)?,
         block::METADATA | block::METADATA_KINDS => tables.metadata_blocks.push(span),
-        block::BUNDLE_TAGS => tables.bundle_tags = names(cursor, record, |name| Ok(module.string(name)))?,
+        block::BUNDLE_TAGS => tables.bundle_tags.0 = Some(span),
         block::SYNC_SCOPES => tables.sync_scopes = names(cursor, record, |name| module.sync_scope(name))?,
         _ => {}
     }
     Ok(())
+}
+
+pub fn bundle_tags<'t>(module: &Module, tables: &'t Tables<'_>) -> Result<&'t [Str]> {
+    let (Some(span), tags) = &tables.bundle_tags else { return Ok(&[]) };
+    let read = || names(tables.stream.enter(*span), &mut Record::default(), |name| Ok(module.string(name)));
+    tags.call_once(read).as_deref().map_err(Clone::clone)
 }
 
 /// A block in which each record is a name.

@@ -43,7 +43,8 @@ impl Calls {
 
 impl Body<'_> {
     pub(super) fn bundle(&mut self, mut fields: Fields<'_>) -> Result<()> {
-        let (tag, mut len) = (look_up(&self.tables.bundle_tags, fields.take()?, "bundle tag")?, 0);
+        let tags = super::super::module::bundle_tags(self.module, self.tables)?;
+        let (tag, mut len) = (look_up(tags, fields.take()?, "bundle tag")?, 0);
         while let Some(&first) = fields.0.first() {
             let operand = match first {
                 METADATA_OPERAND => {
