@@ -40,5 +40,6 @@ pub mod internal {
     pub use crate::statistics::{Clock, FunctionStatistics, PassStatistics, Statistics, statistics};
     pub use crate::timings::Timings;
     pub use pilaster_x86::StackUse;
+    #[cfg(feature = "dwarf")]
     pub use pilaster_x86::object::split_files;
 }

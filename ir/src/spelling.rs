@@ -95,6 +95,7 @@ pub const CAPTURES: &[(u64, &str)] =
 pub const MEMORY_ACCESSES: &[(u64, &str)] = &[(0, "none"), (1, "read"), (2, "write"), (3, "readwrite")];
 
 /// The value of `uwtable(sync)`.
+#[cfg(feature = "text")]
 pub const SYNCHRONOUS_TABLES: u64 = 1;
 /// The value of plain `uwtable`.
 pub const ASYNCHRONOUS_TABLES: u64 = 2;

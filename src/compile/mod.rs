@@ -13,7 +13,7 @@ use crate::{CompileOptions, Emit, Level, Timings};
 use pilaster_ir::read::{BodySource, LazyProgram, ReadOptions};
 use pilaster_ir::{Module, Program, Result, print, verify};
 use pilaster_x86::object::{self, Retention};
-use pilaster_x86::{FileReader, Target, debug, machine::Goal};
+use pilaster_x86::{FileReader, Target, machine::Goal};
 use worker::{Origin, Worker};
 
 /// Compiles a module that was opened with [`CompileOptions::read_options`].
@@ -57,9 +57,10 @@ fn generate(
     let mut target = Target::with_files(module, goal, reader.as_ref().map(|reader| reader as FileReader<'_>))?;
     target.checks_allocation = options.passes.verify_each;
     target.relocation = options.relocation.unwrap_or(target.relocation);
+    #[cfg(feature = "dwarf")]
     if !options.strip_debug {
         let split = options.split_debug.as_deref().filter(|_| options.emit == Emit::Object);
-        target.debug = debug::Format::of(module, split.map(|path| path.as_os_str().as_encoded_bytes()));
+        target.debug = pilaster_x86::debug::Format::of(module, split.map(|path| path.as_os_str().as_encoded_bytes()));
     }
     let retention = Retention::new(&target)?;
     let ledger = timings.ledger.clone();

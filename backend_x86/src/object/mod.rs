@@ -60,3 +60,9 @@ pub fn write(target: &Target<'_>, retention: &Retention, pieces: &Pieces, option
 pub fn write_text(target: &Target<'_>, retention: &Retention, pieces: &Pieces, options: Options) -> Result<Vec<u8>> {
     listing::write(target, &layout::lay_out(target, retention, pieces, options)?)
 }
+
+/// Refuses, since the disassembler comes with the assembler.
+#[cfg(not(feature = "assembler"))]
+pub fn write_text(_: &Target<'_>, _: &Retention, _: &Pieces, _: Options) -> Result<Vec<u8>> {
+    pilaster_ir::bail!("assembly text needs a build with the `assembler` feature")
+}

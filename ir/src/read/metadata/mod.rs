@@ -27,6 +27,7 @@ impl ReadOptions {
     }
 
     /// The field, in a form that lets a build without the feature drop the code behind it.
+    #[cfg(feature = "bitcode")]
     #[inline]
     pub(super) fn keeps_debug_info(self) -> bool {
         cfg!(feature = "debug-info") && self.debug_info
