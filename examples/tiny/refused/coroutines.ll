@@ -1,0 +1,4 @@
+define void @f(ptr %frame) {
+  call void @llvm.coro.resume(ptr %frame)
+  ret void
+}
