@@ -52,7 +52,7 @@ fn compile(text: &[u8], name: &[u8]) -> Result<Vec<u8>> {
     let found = program.module.find_global(name).and_then(|global| Some((global, program.bodies[global].as_ref()?)));
     let Some((global, body)) = found else { bail!("the module exports no such function") };
     let target = Target::new(&program.module, Goal::Speed)?;
-    let piece = FunctionCompiler::default().compile(&target, global, body, &mut |_, _| {})?;
+    let piece = FunctionCompiler::default().compile(&target, global, body, None, &mut |_, _| {})?;
     ensure!(
         piece.contents.relocations.is_empty() && piece.differences.is_empty(),
         "the function refers to a symbol or to data, and so needs a linker"
