@@ -21,18 +21,21 @@ macro_rules! keywords {
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
         #[repr(u8)]
         $visibility enum $name {
-            $($(#[$variant_doc])* $variant = $code,)*
+            $(#[doc = concat!("LLVM's `", $text, "`.")] $(#[$variant_doc])* $variant = $code,)*
         }
 
         impl $name {
+            #[doc(hidden)]
             pub const ALL: &[$name] = &[$($name::$variant),*];
 
+            /// Its keyword in LLVM's text.
             pub fn name(self) -> &'static str {
                 match self {
                     $($name::$variant => $text,)*
                 }
             }
 
+            #[doc(hidden)]
             pub fn from_name(name: &[u8]) -> Option<Self> {
                 $(if name == $text.as_bytes() {
                     return Some($name::$variant);
@@ -40,6 +43,7 @@ macro_rules! keywords {
                 None
             }
 
+            #[doc(hidden)]
             #[inline]
             pub fn from_code(code: u64) -> Option<Self> {
                 match code {
@@ -138,6 +142,8 @@ impl Allocation {
 }
 
 keywords! {
+    /// What `icmp` tests: `U` compares as unsigned numbers and `S` as signed ones.
+    #[deny(missing_docs)]
     pub IntPredicate {
         Eq "eq" 32; Ne "ne" 33;
         Ugt "ugt" 34; Uge "uge" 35; Ult "ult" 36; Ule "ule" 37;
@@ -145,6 +151,7 @@ keywords! {
     }
 }
 
+#[deny(missing_docs)]
 impl IntPredicate {
     /// The predicate that holds exactly when this one does not.
     pub fn inverse(self) -> Self {
@@ -164,23 +171,28 @@ impl IntPredicate {
         [Eq, Ne, Ugt, Uge, Ult, Ule, Ugt, Uge, Ult, Ule][self as usize - Eq as usize]
     }
 
+    /// Whether it orders its operands as signed numbers.
     pub fn is_signed(self) -> bool {
         self >= IntPredicate::Sgt
     }
 
+    /// Whether it is `eq` or `ne`, to which signs and order mean nothing.
     pub fn is_equality(self) -> bool {
         self <= IntPredicate::Ne
     }
 }
 
 keywords! {
-    /// The code's four bits say whether it holds for equal, greater, less and unordered operands.
+    /// What `fcmp` tests. If an operand is a NaN, those that start with `O` are false and those with `U` are true.
+    // The code's four bits say whether it holds for equal, greater, less and unordered operands.
+    #[deny(missing_docs)]
     pub FloatPredicate {
         False "false" 0; Oeq "oeq" 1; Ogt "ogt" 2; Oge "oge" 3; Olt "olt" 4; Ole "ole" 5; One "one" 6; Ord "ord" 7;
         Uno "uno" 8; Ueq "ueq" 9; Ugt "ugt" 10; Uge "uge" 11; Ult "ult" 12; Ule "ule" 13; Une "une" 14; True "true" 15;
     }
 }
 
+#[deny(missing_docs)]
 impl FloatPredicate {
     /// The predicate that holds exactly when this one does not.
     pub fn inverse(self) -> Self {
@@ -195,6 +207,8 @@ impl FloatPredicate {
 }
 
 keywords! {
+    /// How an access to memory synchronizes with other threads. `Monotonic` is what C and Rust call relaxed.
+    #[deny(missing_docs)]
     pub Ordering {
         NotAtomic "notatomic" 0; Unordered "unordered" 1; Monotonic "monotonic" 2;
         Acquire "acquire" 3; Release "release" 4; AcqRel "acq_rel" 5; SeqCst "seq_cst" 6;
@@ -202,6 +216,9 @@ keywords! {
 }
 
 keywords! {
+    /// How `atomicrmw` combines what memory holds with its operand.
+    #[deny(missing_docs)]
+    #[non_exhaustive]
     pub RmwOperation {
         Xchg "xchg" 0; Add "add" 1; Sub "sub" 2; And "and" 3; Nand "nand" 4; Or "or" 5; Xor "xor" 6;
         Max "max" 7; Min "min" 8; UMax "umax" 9; UMin "umin" 10;

@@ -6,9 +6,10 @@ macro_rules! bit_set {
     ($(#[$doc:meta])* $visibility:vis $name:ident($bits:ty) { $($(#[$member_doc:meta])* $member:ident = $value:expr;)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-        $visibility struct $name(pub $bits);
+        $visibility struct $name(#[doc(hidden)] pub $bits);
 
         impl $name {
+            /// The empty set.
             pub const NONE: Self = Self(0);
             $($(#[$member_doc])* pub const $member: Self = Self($value);)*
 
@@ -24,6 +25,7 @@ macro_rules! bit_set {
                 self.0 & other.0 != 0
             }
 
+            /// These bits, less those of `other`.
             #[inline(always)]
             pub const fn without(self, other: Self) -> Self {
                 Self(self.0 & !other.0)
@@ -64,25 +66,41 @@ macro_rules! bit_set {
 }
 
 bit_set! {
-    /// An instruction's optional flags. [`crate::Opcode::allowed_flags`] says which ones it may have.
+    /// An instruction's optional flags. Where one but `VOLATILE` does not hold, the result is poison or less exact.
     pub Flags(u16) {
+        /// No unsigned wrap, on `add`, `sub`, `mul`, `shl`, `trunc` and `getelementptr`.
         NUW = 1 << 0;
+        /// No signed wrap, on `add`, `sub`, `mul`, `shl` and `trunc`.
         NSW = 1 << 1;
+        /// A division or a right shift loses no bit that is set.
         EXACT = 1 << 2;
+        /// The operands of `or` have no set bit in common.
         DISJOINT = 1 << 3;
+        /// The operand of `zext` or `uitofp` is not negative.
         NNEG = 1 << 4;
+        /// The operands of `icmp` have the same sign.
         SAMESIGN = 1 << 5;
-        /// Always set together with `NUSW`.
+        /// A `getelementptr` stays within its object. Always set together with `NUSW`.
         INBOUNDS = 1 << 6;
+        /// A `getelementptr` adds its signed offset without unsigned wrap.
         NUSW = 1 << 7;
+        /// Neither an operand nor the result is a NaN.
         NNAN = 1 << 8;
+        /// Neither an operand nor the result is infinite.
         NINF = 1 << 9;
+        /// The sign of a zero does not matter.
         NSZ = 1 << 10;
+        /// A division may become a multiplication by the reciprocal.
         ARCP = 1 << 11;
+        /// It may be fused with its neighbours, as in a fused multiply-add.
         CONTRACT = 1 << 12;
+        /// A function such as `sqrt` or `sin` may be approximated.
         AFN = 1 << 13;
+        /// It may be regrouped as if floats were real numbers.
         REASSOC = 1 << 14;
+        /// The access to memory happens exactly as written, and in order with other such.
         VOLATILE = 1 << 15;
+        /// `NUW` and `NSW`.
         WRAP = 0b11;
         /// What `getelementptr` may have.
         GEP = 0b1100_0001;
@@ -95,6 +113,7 @@ bit_set! {
 
 impl Flags {
     /// Each flag's keyword, in the order that LLVM prints them. A keyword that implies others comes before them.
+    #[doc(hidden)]
     pub const KEYWORDS: &[(Flags, &str)] = &[
         (Flags::FAST, "fast"),
         (Flags::REASSOC, "reassoc"),

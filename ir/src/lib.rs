@@ -16,6 +16,7 @@ mod detail;
 mod entity;
 mod error;
 pub mod eval;
+#[deny(missing_docs)]
 mod flags;
 mod function;
 mod global;
@@ -36,6 +37,7 @@ mod small_vec;
 mod sort;
 #[cfg(any(feature = "text", feature = "printer"))]
 mod spelling;
+pub mod ssa;
 mod types;
 mod vectors;
 pub mod verify;

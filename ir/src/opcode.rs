@@ -41,16 +41,20 @@ struct Description {
 
 macro_rules! opcodes {
     ($($(#[$doc:meta])* $opcode:ident $name:literal $shape:ident $flags:ident $($effect:ident)|*;)*) => {
-        /// What an instruction does. Each variant's note lists its operands, then its targets and detail.
+        /// What an instruction does, as LLVM's LangRef defines it. A note in brackets lists the operands in order.
+        #[deny(missing_docs)]
+        #[non_exhaustive]
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
         #[repr(u8)]
         pub enum Opcode {
-            $($(#[$doc])* $opcode,)*
+            $(#[doc = concat!("LLVM's `", $name, "`.")] $(#[$doc])* $opcode,)*
         }
 
         impl Opcode {
+            #[doc(hidden)]
             pub const ALL: &[Opcode] = &[$(Opcode::$opcode),*];
 
+            #[doc(hidden)]
             pub fn from_name(name: &[u8]) -> Option<Opcode> {
                 $(if name == $name.as_bytes() {
                     return Some(Opcode::$opcode);
@@ -70,7 +74,8 @@ macro_rules! opcodes {
 
 // Terminators come first and `Phi` right after them, so that one comparison finds the rows with targets.
 opcodes! {
-    /// `[]` or `[value]`. After legalization, one operand per returned part.
+    /// `[]` or `[value]`.
+    // After legalization, one operand per returned part.
     Ret "ret" Terminator NONE PINNED;
     /// Targets `[to]`.
     Br "br" Terminator NONE PINNED;
@@ -86,7 +91,8 @@ opcodes! {
     CallBr "callbr" Terminator NONE READS | WRITES | DIVERGES | PINNED;
     /// `[exception]`.
     Resume "resume" Terminator NONE DIVERGES | PINNED;
-    /// `[parent]`; targets `[handlers..., unwind]`, where the last is there if the detail is `true`.
+    /// `[parent]`; targets `[handlers..., unwind]`, where the last may be absent.
+    // The detail says whether it is there.
     CatchSwitch "catchswitch" Terminator NONE PAD | PINNED;
     /// `[pad]`; targets `[to]`.
     CatchRet "catchret" Terminator NONE READS | WRITES | PINNED;
@@ -131,29 +137,38 @@ opcodes! {
     BitCast "bitcast" Cast NONE;
     AddrSpaceCast "addrspacecast" Cast NONE;
 
-    /// `[count]`; detail [`crate::Allocation`].
+    /// `[count]`.
+    // Detail: `Allocation`.
     Alloca "alloca" Other NONE PINNED;
-    /// `[address]`; detail [`crate::Access`].
+    /// `[address]`.
+    // Detail: `Access`.
     Load "load" Other VOLATILE READS | TRAPS | ARGUMENT_MEMORY;
-    /// `[value, address]`; detail [`crate::Access`].
+    /// `[value, address]`.
+    // Detail: `Access`.
     Store "store" Other VOLATILE WRITES | TRAPS | ARGUMENT_MEMORY;
-    /// `[base, indices...]`; the detail is the source element [`crate::Type`].
+    /// `[base, indices...]`.
+    // The detail is the source element `Type`.
     Gep "getelementptr" Other GEP;
-    /// Detail [`crate::Access`].
+    // The detail is an `Access`.
     Fence "fence" Other NONE READS | WRITES | PINNED;
-    /// `[address, expected, new]`; detail [`crate::Access`].
+    /// `[address, expected, new]`.
+    // Detail: `Access`.
     CmpXchg "cmpxchg" Other VOLATILE READS | WRITES | TRAPS | PINNED;
-    /// `[address, value]`; detail [`crate::Access`].
+    /// `[address, value]`.
+    // Detail: `Access`.
     AtomicRmw "atomicrmw" Other VOLATILE READS | WRITES | TRAPS | PINNED;
 
-    /// `[left, right]`; detail [`crate::IntPredicate`].
+    /// `[left, right]`.
+    // Detail: `IntPredicate`.
     ICmp "icmp" Other SAMESIGN;
-    /// `[left, right]`; detail [`crate::FloatPredicate`].
+    /// `[left, right]`.
+    // Detail: `FloatPredicate`.
     FCmp "fcmp" Other FAST;
     /// `[condition, then, else]`.
     Select "select" Other FAST;
     Freeze "freeze" Other NONE;
-    /// `[arguments..., bundle operands..., callee]`; detail [`crate::CallSite`].
+    /// `[arguments..., bundle operands..., callee]`.
+    // Detail: `CallSite`.
     Call "call" Other FAST READS | WRITES | DIVERGES | TRAPS;
     /// `[list]`.
     VaArg "va_arg" Other NONE READS | WRITES | TRAPS | PINNED;
@@ -161,13 +176,17 @@ opcodes! {
     ExtractElement "extractelement" Other NONE;
     /// `[vector, element, index]`.
     InsertElement "insertelement" Other NONE;
-    /// `[left, right]`; the detail is the mask, as [`crate::Indices`].
+    /// `[left, right]`.
+    // The detail is the mask, as `Indices`.
     ShuffleVector "shufflevector" Other NONE;
-    /// `[aggregate]`; the detail is the path, as [`crate::Indices`].
+    /// `[aggregate]`.
+    // The detail is the path, as `Indices`.
     ExtractValue "extractvalue" Other NONE;
-    /// `[aggregate, element]`; the detail is the path, as [`crate::Indices`].
+    /// `[aggregate, element]`.
+    // The detail is the path, as `Indices`.
     InsertValue "insertvalue" Other NONE;
-    /// `[clauses...]`, where an array is a filter; the detail is `true` for a cleanup.
+    /// `[clauses...]`, where an array is a filter.
+    // The detail is `true` for a cleanup.
     LandingPad "landingpad" Other NONE PAD | PINNED;
     /// `[catchswitch, arguments...]`.
     CatchPad "catchpad" Other NONE READS | WRITES | PAD | PINNED;
@@ -175,37 +194,45 @@ opcodes! {
     CleanupPad "cleanuppad" Other NONE PAD | PINNED;
 }
 
+#[deny(missing_docs)]
 impl Opcode {
+    /// Its mnemonic in LLVM's text.
     pub fn name(self) -> &'static str {
         DESCRIPTIONS[self as usize].name
     }
 
+    #[doc(hidden)]
     #[inline]
     pub fn shape(self) -> Shape {
         DESCRIPTIONS[self as usize].shape
     }
 
+    #[doc(hidden)]
     #[inline]
     pub fn effects(self) -> Effects {
         DESCRIPTIONS[self as usize].effects
     }
 
+    #[doc(hidden)]
     #[inline]
     pub fn allowed_flags(self) -> Flags {
         DESCRIPTIONS[self as usize].flags
     }
 
+    /// Whether it ends a block.
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_terminator(self) -> bool {
         self < Opcode::Phi
     }
 
     /// Whether the row names blocks: a terminator's successors or a phi's predecessors.
+    #[doc(hidden)]
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn has_targets(self) -> bool {
         self <= Opcode::Phi
     }
 
+    /// Whether it is `call`, `invoke` or `callbr`.
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn is_call(self) -> bool {
         matches!(self, Opcode::Call | Opcode::Invoke | Opcode::CallBr)

@@ -44,8 +44,7 @@ fn find_runs(module: &Module, function: &Function) -> Vec<Vec<Inst>> {
 fn is_mergeable(function: &Function, inst: Inst) -> bool {
     use RmwOperation::*;
     let operation = function.detail::<Access>(inst).operation();
-    !function.flags(inst).contains(Flags::VOLATILE)
-        && matches!(operation, Xchg | Add | Sub | And | Or | Xor | Max | Min | UMax | UMin)
+    !function.is_volatile(inst) && matches!(operation, Xchg | Add | Sub | And | Or | Xor | Max | Min | UMax | UMin)
 }
 
 fn merge(editor: &mut Editor<'_, '_>, run: &[Inst]) {

@@ -62,18 +62,3 @@ pub fn rename_entry(editor: &mut Editor<'_, '_>, block: Block, old: Block, new: 
         editor.set_target(phi, entry, new);
     });
 }
-
-/// Makes every edge from `source` to `old` lead to `new`. It leaves phis alone.
-pub fn redirect(editor: &mut Editor<'_, '_>, source: Block, old: Block, new: Block) {
-    let terminator = editor.terminator(source);
-    for index in 0..editor.targets(terminator).len() {
-        if editor.targets(terminator)[index] == old {
-            editor.set_target(terminator, index, new);
-        }
-    }
-}
-
-#[inline]
-pub fn is_lifetime_marker(function: &Function, inst: Inst) -> bool {
-    matches!(function.intrinsic(inst), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
-}

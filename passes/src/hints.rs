@@ -28,6 +28,7 @@ pub struct Hint {
     pub copied: Attachments,
     /// What the row may keep when it runs in more cases, or stands for another.
     pub speculated: Attachments,
+    swapped: Attachments,
     pub tag: Option<Tag>,
     /// What the result lies in, or else the behaviour is undefined.
     pub range: Option<Range>,
@@ -52,8 +53,7 @@ impl Hints {
 
     /// `list`, for a branch or `select` whose two ways trade places.
     pub fn swapped(&mut self, module: &Module, list: Attachments) -> Attachments {
-        let weights = self.of(module, list).weights;
-        weights.map_or(list, |[first, second]| self.with_weights(module, list, [second, first]))
+        self.of(module, list).swapped
     }
 }
 
@@ -68,6 +68,7 @@ impl Hint {
         Self {
             copied: module.filter_attachments(list, |kind, _| !NOT_COPIED.contains(&kind)),
             speculated: module.filter_attachments(list, |kind, _| SPECULATED.contains(&kind)),
+            swapped: module.with_swapped_weights(list),
             tag: get("tbaa").and_then(|node| types.tag(node)),
             range: get("range").and_then(|node| listed_range(module, node)).or(nonnull).filter(|_| noundef),
             noundef,

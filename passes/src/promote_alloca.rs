@@ -92,8 +92,7 @@ fn survey(module: &Module, function: &Function, uses: &UseLists, slot: Inst, vec
                     }
                     pending.push((function.dest(user)?, lane));
                 }
-                View::Call(_)
-                    if matches!(function.intrinsic(user), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)) => {}
+                View::Call(_) if function.is_lifetime_marker(user) => {}
                 View::Call(call)
                     if plain_transfer(function, user).is_some()
                         && lane.terms.is_empty()

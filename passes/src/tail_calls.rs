@@ -1,7 +1,7 @@
 //! Marks as `tail` the calls that end a function and cannot reach its frame, so that they may become jumps. Linear.
 
 use crate::alias::{ANYWHERE, Aliases, Object};
-use crate::edges::{incoming, is_lifetime_marker, is_wide};
+use crate::edges::{incoming, is_wide};
 use crate::pass::{Context, Scratch};
 use alloc::vec::Vec;
 use pilaster_ir::*;
@@ -37,7 +37,7 @@ fn final_call(module: &Module, function: &Function, block: Block) -> Option<Inst
     };
     let last_work = |block| {
         let mut rows = function.rows(block).rev().skip(1).take(MAX_EPILOGUE);
-        rows.find(|&inst| !is_lifetime_marker(function, inst))
+        rows.find(|&inst| !function.is_lifetime_marker(inst))
     };
     let is_idle = function.rows(exit).len() <= MAX_EPILOGUE
         && last_work(exit).is_none_or(|inst| function.opcode(inst) == Opcode::Phi);

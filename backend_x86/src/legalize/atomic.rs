@@ -152,6 +152,7 @@ impl Rebuild<'_, '_> {
                 let previous = self.binary_int(Opcode::Sub, old, 1);
                 self.apply(Intrinsic::UMin, &[previous, value])
             }
+            _ => unreachable!("every operation is listed"),
         }
     }
 }

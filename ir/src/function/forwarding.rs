@@ -32,6 +32,16 @@ impl Forwarding {
         value
     }
 
+    /// As [`Forwarding::resolve`], without shortening the way for the next time.
+    pub fn peek(&self, value: Value) -> Value {
+        core::iter::successors(Some(value), |&value| *self.0.get(value)?).last().unwrap_or(value)
+    }
+
+    #[inline]
+    pub fn is_forwarded(&self, value: Value) -> bool {
+        matches!(self.0.get(value), Some(Some(_)))
+    }
+
     /// Makes the replacements in a function at rest, and forgets them.
     pub fn apply(&mut self, function: &mut Function) {
         if !self.0.is_empty() {

@@ -11,7 +11,10 @@ mod append;
 mod behaviour;
 mod editor;
 mod forwarding;
+mod promises;
+mod properties;
 mod retain;
+mod sameness;
 mod values;
 mod view;
 
@@ -19,6 +22,8 @@ pub use annotations::*;
 pub use behaviour::*;
 pub use editor::*;
 pub use forwarding::*;
+pub use promises::*;
+pub use sameness::*;
 pub use values::*;
 pub use view::*;
 

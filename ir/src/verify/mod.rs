@@ -26,7 +26,9 @@ pub use globals::module;
 #[cfg(feature = "bitcode")]
 pub(crate) use plain::{is_plain_arithmetic, is_plain_cast, is_plain_comparison};
 
-use crate::{Def, Error, Function, Global, Inst, Module, Opcode, Program, Result, Type, ensure, error, parallel};
+use crate::{
+    Def, Error, Function, Global, Inst, Module, Opcode, Operation, Program, Result, Type, Value, ensure, error, parallel,
+};
 use alloc::vec::Vec;
 
 /// Verifies function bodies. It remembers what it has checked, so each module needs its own.
@@ -60,6 +62,12 @@ fn require(holds: bool, cause: &'static str) -> Rule {
 #[cold]
 fn invalid(opcode: Opcode, cause: &str) -> Error {
     error!("invalid `{}`: {cause}", opcode.name())
+}
+
+/// Checks the types of an operation that is no call, phi, pad or terminator, before it becomes a row.
+#[inline]
+pub fn operation(module: &Module, function: &Function, operation: Operation, operands: &[Value]) -> Rule {
+    operations::check(module, function, operation.opcode, operation.detail, operation.ty, operands)
 }
 
 /// Verifies a module and all its bodies, in parallel. The first error in module order wins.

@@ -215,8 +215,7 @@ impl Aliases<'_> {
             Opcode::Call | Opcode::Invoke | Opcode::CallBr => self.call_may_touch(inst, place, how),
             Opcode::Load | Opcode::Store if function.detail::<Access>(inst).ordering() <= Ordering::Unordered => {
                 let accessed = self.accessed(inst);
-                let does =
-                    (opcode == Opcode::Load) == (how == Usage::READ) || function.flags(inst).contains(Flags::VOLATILE);
+                let does = (opcode == Opcode::Load) == (how == Usage::READ) || function.is_volatile(inst);
                 does && self.may_overlap(&accessed, place)
             }
             _ if !opcode.effects().intersects(Effects::READS | Effects::WRITES) => false,
@@ -305,7 +304,7 @@ impl Aliases<'_> {
 /// Whether the load or store `inst` is neither volatile nor atomic.
 #[inline]
 pub fn is_plain(function: &Function, inst: Inst) -> bool {
-    !function.flags(inst).contains(Flags::VOLATILE) && !function.detail::<Access>(inst).is_atomic()
+    !function.is_volatile(inst) && !function.is_atomic(inst)
 }
 
 /// What `inst` is, if it is a `memcpy`, `memmove` or `memset` that is not volatile.

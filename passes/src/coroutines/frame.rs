@@ -2,7 +2,7 @@
 
 use super::handles::promise_offset;
 use super::shape::{Shape, after_definition};
-use super::storage::{Storage, fixed_allocation, is_marker};
+use super::storage::{Storage, fixed_allocation};
 use super::{DESTROY_OFFSET, HEADER_SIZE, POINTER_ALIGN, RESUME_OFFSET};
 use alloc::vec::Vec;
 use pilaster_ir::*;
@@ -31,7 +31,7 @@ struct Layout<'a, 'm, 'f> {
 }
 
 pub fn build(editor: &mut Editor<'_, '_>, shape: &Shape, storage: &Storage, parts: [Global; 2]) -> Result<Frame> {
-    for inst in Vec::from_iter(editor.insts().filter(|&inst| is_marker(editor, inst))) {
+    for inst in Vec::from_iter(editor.insts().filter(|&inst| editor.is_lifetime_marker(inst))) {
         editor.erase(inst);
     }
     let frame = Frame { size: HEADER_SIZE, align: POINTER_ALIGN, state: shape.frame, addresses: Vec::new() };

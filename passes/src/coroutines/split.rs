@@ -194,7 +194,7 @@ fn transfer(function: &Function, cfg: &Cfg, mut block: Block) -> Option<Inst> {
     // An `invoke` of `await_suspend` leaves one block between the two.
     for _ in 0..2 {
         let mut rows = function.rows(block).rev().skip(1);
-        if let Some(last) = rows.find(|&inst| !storage::is_marker(function, inst)) {
+        if let Some(last) = rows.find(|&inst| !function.is_lifetime_marker(inst)) {
             return (function.intrinsic(last) == Some(Intrinsic::CoroResume)).then_some(last);
         }
         let &[before] = cfg.predecessors(block) else { return None };

@@ -77,10 +77,6 @@ struct Analysis<'a> {
     walk: Walk,
 }
 
-pub fn is_marker(function: &Function, inst: Inst) -> bool {
-    matches!(function.intrinsic(inst), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
-}
-
 /// The type and the number of elements of an `alloca` whose size is fixed.
 pub fn fixed_allocation(function: &Function, value: Value) -> Option<(Allocation, u64)> {
     let inst = function.defining_inst(value).filter(|&inst| function.opcode(inst) == Opcode::Alloca)?;
@@ -158,7 +154,7 @@ impl Analysis<'_> {
             && self.whole_uses[variable].iter().all(|&used| match function.opcode(used.inst) {
                 Opcode::Load => function.result_type(used.inst) == ty,
                 Opcode::Store => used.index == 1 && function.ty(function.operand(used.inst, 0)) == ty,
-                _ => is_marker(function, used.inst),
+                _ => function.is_lifetime_marker(used.inst),
             })
     }
 
@@ -185,7 +181,7 @@ impl Analysis<'_> {
         if let Some(definition) = function.defining_inst(value) {
             self.walk.mark(function.block_of(definition));
         }
-        for used in self.resumed_uses[value].iter().filter(|used| !is_marker(function, used.inst)) {
+        for used in self.resumed_uses[value].iter().filter(|used| !function.is_lifetime_marker(used.inst)) {
             let is_phi = function.opcode(used.inst) == Opcode::Phi;
             self.walk.add(&[if is_phi {
                 function.targets(used.inst)[used.index as usize]
@@ -223,8 +219,8 @@ impl Analysis<'_> {
         let (mut escapes, mut is_used_later, mut is_for_ramp, mut precedes_suspension) = (false, false, false, false);
         let (mut pointers, mut seen) = (alloc::vec![variable], HashSet::default());
         while let Some(pointer) = pointers.pop() {
-            is_used_later |= self.resumed_uses[pointer].iter().any(|used| !is_marker(self.resumed, used.inst));
-            for used in self.whole_uses[pointer].iter().filter(|used| !is_marker(function, used.inst)) {
+            is_used_later |= self.resumed_uses[pointer].iter().any(|used| !self.resumed.is_lifetime_marker(used.inst));
+            for used in self.whole_uses[pointer].iter().filter(|used| !function.is_lifetime_marker(used.inst)) {
                 let block = function.block_of(used.inst);
                 is_for_ramp |= self.is_ramp_only[block];
                 precedes_suspension |= may_suspend[block];
@@ -246,7 +242,7 @@ impl Analysis<'_> {
     fn lifetime_spans_suspension(&mut self, variable: Value) -> Option<bool> {
         let function = self.whole;
         let markers = Vec::from_iter(
-            self.whole_uses[variable].iter().map(|used| used.inst).filter(|&inst| is_marker(function, inst)),
+            self.whole_uses[variable].iter().map(|used| used.inst).filter(|&inst| function.is_lifetime_marker(inst)),
         );
         let starts = |inst: Inst| function.intrinsic(inst) == Some(Intrinsic::LifetimeStart);
         markers.iter().find(|&&marker| starts(marker))?;

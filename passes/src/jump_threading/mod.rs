@@ -7,7 +7,7 @@
 
 mod route;
 
-use crate::edges::{self, heads_cycle, incoming, is_lifetime_marker, is_redirectable};
+use crate::edges::{self, heads_cycle, incoming, is_redirectable};
 use crate::pass::{self, Context};
 use crate::ssa::{Graph, Ssa};
 use crate::unreachable;
@@ -109,7 +109,7 @@ fn copy_cost(module: &Module, function: &Function, cfg: &Cfg, block: Block) -> O
         cost += match function.opcode(inst) {
             _ if function.result_type(inst) == Type::TOKEN => return None,
             Opcode::Phi => 0,
-            Opcode::Call if is_lifetime_marker(function, inst) => 0,
+            Opcode::Call if function.is_lifetime_marker(inst) => 0,
             Opcode::Call if is_unique(AttributeKind::NoDuplicate) || is_unique(AttributeKind::Convergent) => {
                 return None;
             }
@@ -180,7 +180,7 @@ impl Scratch {
         for group in threads.chunk_by(|first, second| route(first)[0] == route(second)[0]) {
             let join = route(&group[0])[0];
             for (thread, block) in group.iter().zip(&mut blocks) {
-                edges::redirect(editor, thread.source, join, block);
+                editor.replace_successor(editor.terminator(thread.source), join, block);
                 left[thread.source] = Some(join);
             }
             editor.for_each_phi(join, |editor, phi| editor.retain_entries(phi, |_, from| left[from] != Some(join)));

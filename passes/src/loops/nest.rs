@@ -198,11 +198,7 @@ impl<'m> Nest<'_, 'm> {
     /// Makes every edge from `from` to `old` lead to `new`. Phis stay as they are.
     pub fn redirect(&mut self, from: Block, old: Block, new: Block) {
         let end = self.terminator(from);
-        for index in 0..self.targets(end).len() {
-            if self.targets(end)[index] == old {
-                self.editor.set_target(end, index, new);
-            }
-        }
+        self.editor.replace_successor(end, old, new);
     }
 
     /// Says that `value` flows into a new phi. If it is an address, its object is then no longer private.

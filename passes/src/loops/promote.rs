@@ -46,23 +46,18 @@ struct Variable {
     sinks_stores: bool,
 }
 
-fn accessed_type(nest: &Nest<'_, '_>, inst: Inst) -> Option<Type> {
-    match nest.opcode(inst) {
-        Opcode::Load => Some(nest.result_type(inst)),
-        Opcode::Store => Some(nest.ty(nest.operand(inst, 0))),
-        _ => None,
-    }
-}
-
 fn examine(nest: &mut Nest<'_, '_>, shape: &Shape, store: Inst, touches: &[Touch]) -> Option<Variable> {
     let (module, mut place) = (nest.module(), nest.aliases().accessed(store));
-    let ty = accessed_type(nest, store).filter(|&ty| !module.types.is_aggregate(ty) && place.size != ANYWHERE)?;
+    let ty =
+        nest.accessed_type(module, store).filter(|&ty| !module.types.is_aggregate(ty) && place.size != ANYWHERE)?;
     let (mut accesses, mut others) = (SmallVec::<[Touch; 8]>::new(), SmallVec::<[Inst; 16]>::new());
     for &touch in touches {
         if nest.is_erased(touch.inst) {
             continue;
         }
-        let is_alike = accessed_type(nest, touch.inst) == Some(ty) && is_plain(nest, touch.inst);
+        let is_alike = matches!(nest.opcode(touch.inst), Opcode::Load | Opcode::Store)
+            && nest.accessed_type(module, touch.inst) == Some(ty)
+            && is_plain(nest, touch.inst);
         match is_alike.then(|| nest.aliases().accessed(touch.inst)) {
             Some(other) if (other.base, other.offset) == (place.base, place.offset) => {
                 place.tag = place.tag.filter(|_| other.tag == place.tag);

@@ -6,7 +6,6 @@
 
 use super::is_copy;
 use crate::alias::{Aliases, Object, Place, Usage, argument_align, of_argument};
-use crate::edges::is_lifetime_marker;
 use crate::pass::{self, Context};
 use alloc::vec::Vec;
 use pilaster_ir::analysis::{Cfg, Groups};
@@ -106,7 +105,7 @@ fn round(context: &Context<'_>, scratch: &mut pass::Scratch, function: &mut Func
             match editor.opcode(inst) {
                 // A copy may have been what let the bytes be read as another type.
                 Opcode::Load | Opcode::Store => editor.function_mut().set_attachments(inst, Attachments::EMPTY),
-                _ if is_lifetime_marker(&editor, inst) => editor.erase(inst),
+                _ if editor.is_lifetime_marker(inst) => editor.erase(inst),
                 _ => {}
             }
         }
@@ -142,7 +141,7 @@ impl Planner<'_> {
         let (slot, other) = (function.operand(copy, side as usize), 1 - side as usize);
         let (place, align) = (self.aliases.transferred(copy, other), whole_slot(module, function, copy, side)?.align);
         let involved = [Some(slot), self.tables.slots[function.operand(copy, other)]];
-        let is_idle = |&inst: &Inst| inst == copy || is_lifetime_marker(function, inst);
+        let is_idle = |&inst: &Inst| inst == copy || function.is_lifetime_marker(inst);
         if side == Side::Destination
             && usages.of(slot) == Usage::WRITTEN
             && self.tables.mentions[slot].iter().all(is_idle)
@@ -164,7 +163,7 @@ impl Planner<'_> {
             return None;
         }
         let others =
-            self.tables.mentions[slot].iter().filter(|&&inst| inst != copy && !is_lifetime_marker(function, inst));
+            self.tables.mentions[slot].iter().filter(|&&inst| inst != copy && !function.is_lifetime_marker(inst));
         let others = SmallVec::<[Inst; 16]>::from_iter(others.copied());
         match side {
             Side::Destination => self.can_read_source(copy, slot, &others, &place)?,

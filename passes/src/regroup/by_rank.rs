@@ -8,9 +8,6 @@ use alloc::vec::Vec;
 use pilaster_ir::Opcode::*;
 use pilaster_ir::*;
 
-/// What floating-point rows must allow.
-const REGROUPS: Flags = Flags(Flags::REASSOC.0 | Flags::NSZ.0);
-
 /// A leaf, and how often it counts. Only a sum has negative counts.
 type Leaf = (Value, i64);
 
@@ -51,9 +48,8 @@ pub fn run(context: &mut Context<'_>, scratch: &mut Scratch, function: &mut Func
 fn family(function: &Function, inst: Inst) -> Option<Opcode> {
     match function.opcode(inst) {
         Sub => Some(Add),
-        opcode @ (Add | Mul | And | Or | Xor) => Some(opcode),
-        opcode @ (FAdd | FMul) => function.flags(inst).contains(REGROUPS).then_some(opcode),
-        _ => None,
+        Call => None,
+        opcode => function.is_associative(inst).then_some(opcode),
     }
 }
 

@@ -13,7 +13,7 @@ impl Shaper<'_, '_, '_> {
 
     /// Lets `kept` stand for `other` too.
     fn unite(&mut self, kept: Inst, other: Inst) {
-        self.editor.set_flags(kept, self.editor.flags(kept) & self.editor.flags(other));
+        self.editor.function_mut().intersect_flags(self.module, kept, other);
         if let Some((own, others)) = self.editor.location(kept).zip(self.editor.location(other))
             && (own.line, own.inlined_at) != (others.line, others.inlined_at)
         {
@@ -27,9 +27,9 @@ impl Shaper<'_, '_, '_> {
 
     fn may_unite(&self, first: Inst, second: Inst) -> bool {
         let editor = &self.editor;
-        let operation = |inst| editor.operation(inst).with_flags(editor.flags(inst) & Flags::VOLATILE);
         let is_apart = |kind| editor.function().call(first).has_attribute(self.module, editor, kind);
-        operation(first) == operation(second)
+        editor.has_same_state(first, second, Ignore::NONE)
+            && editor.result_type(first) == editor.result_type(second)
             && !editor.opcode(first).effects().contains(Effects::PINNED)
             && (editor.opcode(first) != Opcode::Call
                 || !([AttributeKind::NoMerge, AttributeKind::Convergent, AttributeKind::NoReturn]

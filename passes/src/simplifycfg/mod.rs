@@ -221,7 +221,7 @@ impl Shaper<'_, '_, '_> {
                 );
             }
         });
-        sources.iter().for_each(|&source| edges::redirect(&mut self.editor, source, block, target));
+        sources.iter().for_each(|&source| self.editor.replace_successor(self.editor.terminator(source), block, target));
         self.blocks[target].entries = entries as u32 - 1;
         records::bypass(&mut self.editor, block);
         self.editor.erase_block(block);
@@ -234,7 +234,7 @@ impl Shaper<'_, '_, '_> {
         while let Some(inst) = self.editor.previous(end)
             && !self.editor.opcode(inst).effects().contains(Effects::PAD)
             && !self.editor.behaviour(self.module, inst).intersects(Behaviour::THROWS | Behaviour::STALLS)
-            && !self.editor.flags(inst).contains(Flags::VOLATILE)
+            && !self.editor.is_volatile(inst)
             && self.editor.dest(inst).is_none_or(|dest| self.editor.use_count(dest) == 0)
             && (self.editor.opcode(inst) != Opcode::Call || self.editor.intrinsic(inst).is_some())
         {

@@ -1,7 +1,7 @@
 //! An `invoke` whose landing pad only passes the exception on is a `call`.
 
 use super::Shaper;
-use crate::edges::{incoming, is_lifetime_marker, is_wide};
+use crate::edges::{incoming, is_wide};
 use pilaster_ir::*;
 
 /// Rows followed from the pad to its `resume`.
@@ -59,7 +59,7 @@ impl Shaper<'_, '_, '_> {
                     let present = if let Some(Part::Whole(present)) = part_of(aggregate) { present } else { 0 };
                     Some(Part::Whole(present | 1 << index))
                 }
-                View::Call(_) if is_lifetime_marker(editor, inst) => None,
+                View::Call(_) if editor.is_lifetime_marker(inst) => None,
                 _ => return None,
             };
             parts.extend(editor.dest(inst).zip(part));

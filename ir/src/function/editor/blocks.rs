@@ -59,6 +59,7 @@ impl Editor<'_, '_> {
         }
         self.set_ends(tail, Some(inst), self.last(head));
         self.set_ends(head, previous.and(self.first(head)), previous);
+        self.storage.records.pass_trailing(head, tail);
         self.join(previous, None);
         self.join(None, Some(inst));
         self.rename_source_in_successors(tail, head);
@@ -80,6 +81,7 @@ impl Editor<'_, '_> {
         self.join(self.last(into), row);
         self.set_ends(into, self.first(into).or(row), self.last(block));
         self.set_ends(block, None, None);
+        self.storage.ranks.get_mut().forget(into);
         while let Some(moved) = row {
             self.function.block[moved] = into;
             row = self.next(moved);
@@ -101,6 +103,15 @@ impl Editor<'_, '_> {
         self.before(terminator).at(Position::End(middle)).br(to);
         (self.position, self.origin) = (position, origin);
         middle
+    }
+
+    /// Makes every edge of `terminator` that leads to `old` lead to `new`. It leaves phis alone.
+    pub fn replace_successor(&mut self, terminator: Inst, old: Block, new: Block) {
+        self.function
+            .targets_mut(terminator)
+            .iter_mut()
+            .filter(|target| **target == old)
+            .for_each(|target| *target = new);
     }
 
     /// Takes the entry for one edge from `from` out of the phis of `to`.

@@ -7,7 +7,12 @@ use core::mem::swap;
 
 impl<'f> Editor<'_, 'f> {
     /// Brings the function to rest, and returns the row that each row of the edit has become.
-    pub fn commit(self) -> &'f Column<Inst, Option<Inst>> {
+    pub fn commit(mut self) -> &'f Column<Inst, Option<Inst>> {
+        for inst in self.storage.detached.keys() {
+            if self.is_detached(inst) {
+                self.erase(inst);
+            }
+        }
         let Editor { function, storage, entry, rearranged, .. } = self;
         storage.new_rows.clear();
         if rearranged {

@@ -9,13 +9,20 @@
 
 mod blocks;
 mod commit;
+mod detached;
 mod operands;
+mod queries;
 mod records;
+mod tracking;
 mod uses;
+
+pub use detached::Spot;
+pub use tracking::Tracker;
 
 use super::{Block, Function, Inst, Operation, Origin, Value};
 use crate::{Build, Column, Def, Effects, Entity, Forwarding, Module, Opcode, Run, Type};
 use alloc::vec::Vec;
+use core::cell::RefCell;
 use core::ops::Deref;
 
 /// Where a row goes.
@@ -23,8 +30,11 @@ use core::ops::Deref;
 pub enum Position {
     /// Between the row and the debug records in front of it.
     Before(Inst),
+    /// Ahead of the debug records of the row that follows.
     After(Inst),
+    /// Ahead of all debug records.
     Start(Block),
+    /// Behind the debug records that wait for a terminator.
     End(Block),
 }
 
@@ -38,6 +48,10 @@ pub struct EditStorage {
     uses: uses::Uses,
     records: records::Records,
     deferred: Forwarding,
+    /// Shorter than the table, and empty in most edits.
+    detached: Column<Inst, bool>,
+    ranks: RefCell<queries::Ranks>,
+    trackers: tracking::Trackers,
     worklist: Vec<Value>,
     /// The rows of the edit in program order.
     order: Vec<Inst>,
@@ -94,6 +108,9 @@ impl<'m, 'f> Editor<'m, 'f> {
         }
         storage.limits.clear();
         storage.deferred.clear();
+        storage.detached.clear();
+        storage.ranks.get_mut().clear();
+        storage.trackers.clear();
         storage.uses.count(function);
         storage.records.take_from(function);
         function.ends.extend(function.sources.iter().skip(1).copied());
@@ -169,12 +186,7 @@ impl<'m, 'f> Editor<'m, 'f> {
 
     /// Places a row that defines `dest`, a value that no row defines at the moment.
     pub fn insert(&mut self, dest: Option<Value>, operation: Operation, operands: &[Value], targets: &[Block]) -> Inst {
-        let start = self.function.operands.len();
-        let inst = self.function.push_detached_row(self.entry, operation, dest, operands, targets);
-        self.function.ends.push(self.function.operands.len() as u32);
-        self.function.set_origin(inst, self.origin);
-        self.storage.links.push(Link { previous: None, next: None });
-        operands.iter().zip(start..).for_each(|(&value, slot)| self.storage.uses.add(value, slot, inst));
+        let inst = self.add_row(dest, operation, operands, targets);
         self.link(inst, self.position);
         if let Position::After(_) | Position::Start(_) = self.position {
             self.position = Position::After(inst);
@@ -182,10 +194,21 @@ impl<'m, 'f> Editor<'m, 'f> {
         inst
     }
 
-    /// Moves a row. The debug records in front of it stay where they are.
+    #[inline]
+    fn add_row(&mut self, dest: Option<Value>, operation: Operation, operands: &[Value], targets: &[Block]) -> Inst {
+        let start = self.function.operands.len();
+        let inst = self.function.push_detached_row(self.entry, operation, dest, operands, targets);
+        self.function.ends.push(self.function.operands.len() as u32);
+        self.function.set_origin(inst, self.origin);
+        self.storage.links.push(Link { previous: None, next: None });
+        operands.iter().zip(start..).for_each(|(&value, slot)| self.storage.uses.add(value, slot, inst));
+        inst
+    }
+
+    /// Moves a row, or places a detached one. The debug records in front of it stay where they are.
     pub fn move_to(&mut self, inst: Inst, position: Position) {
         if position != Position::Before(inst) && position != Position::After(inst) {
-            self.unlink(inst);
+            self.release(inst);
             self.link(inst, position);
         }
     }
@@ -193,7 +216,7 @@ impl<'m, 'f> Editor<'m, 'f> {
     /// Removes a row. Whatever still uses its result must be gone or changed by the commit.
     pub fn erase(&mut self, inst: Inst) {
         debug_assert!(!self.is_erased(inst));
-        self.unlink(inst);
+        self.release(inst);
         self.storage.links[inst].previous = Some(inst);
         for slot in self.function.operand_range(inst) {
             self.storage.uses.remove(self.function.operands[slot], slot);
@@ -253,7 +276,12 @@ impl<'m, 'f> Editor<'m, 'f> {
         self.join(previous, Some(inst));
         self.join(Some(inst), next);
         self.set_ends(block, first.or(Some(inst)), last.or(Some(inst)));
-        if self.opcode(inst) != Opcode::Phi && (next.is_none() || matches!(position, Position::Before(_))) {
+        self.storage.ranks.get_mut().forget(block);
+        let takes_records = match position {
+            Position::Before(_) | Position::End(_) => self.opcode(inst) != Opcode::Phi,
+            Position::After(_) | Position::Start(_) => next.is_none() && self.opcode(inst).is_terminator(),
+        };
+        if takes_records {
             self.storage.records.pass(block, next, Some(inst));
         }
     }
@@ -262,7 +290,12 @@ impl<'m, 'f> Editor<'m, 'f> {
         let (block, previous, next) = (self.block_of(inst), self.previous(inst), self.next(inst));
         self.join(previous, next);
         self.set_ends(block, previous.and(self.first(block)).or(next), next.and(self.last(block)).or(previous));
-        self.storage.records.pass(block, Some(inst), next);
+        // The records of a terminator whose replacement stands in front of it go there, as no other will come.
+        let heir = previous.filter(|&previous| next.is_none() && self.opcode(previous).is_terminator());
+        if heir.is_some() {
+            self.storage.records.pass(block, heir, Some(inst));
+        }
+        self.storage.records.pass(block, Some(inst), next.or(heir));
         if self.position == Position::Before(inst) || self.position == Position::After(inst) {
             self.position = next.map_or(Position::End(block), Position::Before);
         }

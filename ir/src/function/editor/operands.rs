@@ -1,12 +1,32 @@
 //! Edits within a row.
 
 use super::Editor;
-use crate::{Block, Detail, Flags, Inst, Opcode, Value};
+use crate::{Block, Bundle, CallSiteData, Detail, Flags, Inst, Opcode, Str, Value};
+use alloc::vec::Vec;
 
 impl Editor<'_, '_> {
     pub fn set_operand(&mut self, inst: Inst, index: usize, value: Value) {
         let slot = self.function.operand_range(inst).nth(index).expect("the row has this operand");
         self.set_slot(inst, slot, value);
+    }
+
+    pub fn swap_operands(&mut self, inst: Inst, first: usize, second: usize) {
+        let values = [first, second].map(|index| self.operand(inst, index));
+        self.set_operand(inst, first, values[1]);
+        self.set_operand(inst, second, values[0]);
+    }
+
+    /// A detached copy of the call `inst`, with `bundles` in the place of its own.
+    pub fn duplicate_with_bundles(&mut self, inst: Inst, bundles: &[(Str, &[Value])]) -> Inst {
+        let (module, call) = (self.module, self.call(inst));
+        let bundled = bundles.iter().flat_map(|(_, values)| *values);
+        let operands = Vec::from_iter(call.arguments(module).iter().chain(bundled).copied().chain([call.callee]));
+        let bundles = bundles.iter().map(|&(tag, values)| Bundle { tag, len: values.len() as u32 }).collect();
+        let site = module.call_sites.intern(CallSiteData { bundles, ..module.call_sites[call.site].clone() });
+        let targets = Vec::from(self.targets(inst));
+        let copy = self.create(self.operation(inst).with_detail(site), &operands, &targets);
+        self.function.set_origin(copy, self.function.origin(inst));
+        copy
     }
 
     pub(super) fn set_slot(&mut self, inst: Inst, slot: usize, value: Value) {

@@ -2,7 +2,7 @@
 
 use super::Editor;
 use crate::analysis::Use;
-use crate::{Column, Entity, Function, Inst, Value, entity};
+use crate::{Block, Column, Entity, Function, Inst, Value, entity};
 use core::cell::{Cell, OnceCell};
 
 entity! {
@@ -95,7 +95,16 @@ impl Editor<'_, '_> {
     /// Replaces `old` in every operand and debug record.
     pub fn replace_all_uses(&mut self, old: Value, new: Value) {
         self.storage.records.replace(old, new);
+        self.storage.trackers.replace(old, new);
         self.replace_uses_where(old, new, |_, _| true);
+    }
+
+    /// Replaces `old` in the rows and debug records of all blocks but `block`.
+    pub fn replace_uses_outside(&mut self, old: Value, new: Value, block: Block) {
+        self.replace_uses_where(old, new, |editor, used| {
+            editor.is_detached(used.inst) || editor.block_of(used.inst) != block
+        });
+        self.replace_in_records_outside(old, new, block);
     }
 
     /// Replaces `old` in the operands that `accept` chooses.

@@ -3,9 +3,9 @@
 //! Phis may go in the iterated dominance frontier of the assignments, but are made only where a query reaches
 //! them. A query is a binary search, so no walk over the blocks is ever repeated per variable.
 
+use crate::analysis::{Cfg, Dominators, Groups};
+use crate::*;
 use alloc::vec::Vec;
-use pilaster_ir::analysis::{Cfg, Dominators, Groups};
-use pilaster_ir::*;
 
 /// The analyses that must describe the edit's current graph.
 #[derive(Clone, Copy)]
@@ -189,5 +189,49 @@ impl Ssa {
             }
         }
         self.frontiers.rebuild(cfg.block_count(), self.frontier_pairs.iter().copied());
+    }
+}
+
+impl Editor<'_, '_> {
+    /// Makes each use of `value` take the nearest definition among it and `others`, which are results of rows in
+    /// blocks. Every block must have its terminator. Linear in the function, but for sorting the definitions.
+    pub fn repair_ssa(&mut self, value: Value, others: &[Value]) {
+        let (mut cfg, mut ssa, position, origin) = (Cfg::default(), Ssa::default(), self.position, self.origin);
+        cfg.compute_from(self, self.entry());
+        let graph = Graph { cfg: &cfg, dominators: &Dominators::of(&cfg) };
+        let defined = |&value: &Value| Some((self.defining_inst(value)?, value));
+        let mut definitions = Vec::from_iter(others.iter().chain([&value]).filter_map(defined));
+        let is_ahead =
+            |editor: &Self, first: Inst, second: Inst| match editor.block_of(first).cmp(&editor.block_of(second)) {
+                core::cmp::Ordering::Equal => editor.comes_before(first, second),
+                order => order.is_lt(),
+            };
+        definitions.sort_by(|first, second| is_ahead(self, second.0, first.0).cmp(&is_ahead(self, first.0, second.0)));
+        ssa.prepare(&cfg);
+        ssa.begin(self.ty(value));
+        for &(inst, value) in definitions.iter().filter(|(inst, _)| cfg.is_reachable(self.block_of(*inst))) {
+            ssa.assign(self.block_of(inst), value);
+        }
+        for used in Vec::from_iter(self.uses(value).filter(|used| !self.is_detached(used.inst))) {
+            let (block, index) = (self.block_of(used.inst), used.index as usize);
+            let earlier = &definitions[..definitions.partition_point(|&(inst, _)| is_ahead(self, inst, used.inst))];
+            let reaching = match earlier.last() {
+                _ if !cfg.is_reachable(block) => continue,
+                _ if self.opcode(used.inst) == Opcode::Phi => {
+                    let source = self.targets(used.inst)[index];
+                    ssa.at_end(self.function_mut(), graph, source)
+                }
+                Some(&(inst, value)) if self.block_of(inst) == block => value,
+                _ => ssa.at_start(self.function_mut(), graph, block),
+            };
+            self.set_operand(used.inst, index, reaching);
+        }
+        ssa.finish(self, graph);
+        // A record outside the value's block might now show a definition that is out of date.
+        if let Some(home) = self.defining_inst(value).map(|inst| self.block_of(inst)) {
+            let unknown = self.poison(self.ty(value));
+            self.replace_in_records_outside(value, unknown, home);
+        }
+        (self.position, self.origin) = (position, origin);
     }
 }
