@@ -3,13 +3,18 @@
 use pilaster_ir::Flags;
 use std::path::PathBuf;
 
-/// Start from [`CompileOptions::default`] and set the fields that should differ.
+/// How to compile. Start from [`CompileOptions::default`] or [`CompileOptions::at`], and set the fields that should differ.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CompileOptions {
+    /// How hard the passes and the back end work.
     pub level: Level,
+    /// Whether to generate code at `level` for the IR as it is, as `llc` does, with only the passes that linking needs.
+    pub skip_optimizer: bool,
+    /// What the output is.
     pub emit: Emit,
-    /// Whether to measure each stage and pass into [`Timings`](crate::Timings).
+    /// Whether to measure each stage and pass into `Timings`.
+    #[doc(hidden)]
     pub time_passes: bool,
     /// Whether each function gets a section of its own, which the linker can drop.
     pub function_sections: bool,
@@ -17,7 +22,7 @@ pub struct CompileOptions {
     pub data_sections: bool,
     /// Overrides what the module's flags ask for.
     pub relocation: Option<pilaster_x86::RelocationModel>,
-    /// The processor for functions that name none.
+    /// The processor for functions that name none: one of LLVM's names, such as `x86-64-v3`, or `native`.
     pub cpu: Option<String>,
     /// Features such as `+avx2,-bmi`, which override each function's own.
     pub features: Option<String>,
@@ -26,11 +31,21 @@ pub struct CompileOptions {
     /// Whether to leave out debug information, and not even read it.
     pub strip_debug: bool,
     /// The name that the object gives for a file with the bulk of its debug information. That file's contents then
-    /// follow the object in the output, and [`split_files`](crate::split_files) parts them.
+    /// follow the object in the output, and `split_files` parts them.
+    #[doc(hidden)]
     pub split_debug: Option<PathBuf>,
     /// Whether to leave the module's tables allocated, for a process that is about to end.
+    #[doc(hidden)]
     pub leak_memory: bool,
+    /// What the passes may assume, and what they report.
     pub passes: PassOptions,
+}
+
+impl CompileOptions {
+    /// The defaults, but for the level.
+    pub fn at(level: Level) -> Self {
+        Self { level, ..Self::default() }
+    }
 }
 
 /// What the passes may do, and how to watch them.
@@ -74,16 +89,22 @@ fn fast_math_flags(list: &str) -> Result<Flags, String> {
 /// How hard to optimize.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
 pub enum Level {
+    /// Compile as quickly as possible
     #[default]
     #[cfg_attr(feature = "cli", value(name = "0"))]
     O0,
+    /// Most of the gain for little of the time
     #[cfg_attr(feature = "cli", value(name = "1"))]
     O1,
+    /// Fast code
     #[cfg_attr(feature = "cli", value(name = "2"))]
     O2,
+    /// Fast code, at more cost in size
     #[cfg_attr(feature = "cli", value(name = "3"))]
     O3,
+    /// Small code
     #[cfg_attr(feature = "cli", value(name = "s"))]
     Os,
 }
@@ -91,6 +112,7 @@ pub enum Level {
 /// The kind of output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
 pub enum Emit {
     /// A relocatable ELF object
     #[default]

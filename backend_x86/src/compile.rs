@@ -14,7 +14,7 @@ use crate::statepoints;
 use crate::tidy::Tidier;
 use pilaster_ir::{AttributeSet, Column, Function, Global, Inst, Result, ensure};
 
-/// One worker's scratch space. It serves one [`Target`].
+/// One worker's scratch space. It serves one [`Target`], unless [`FunctionCompiler::forget_globals`] is called between.
 #[derive(Default)]
 pub struct FunctionCompiler {
     policies: Column<AttributeSet, Option<Policy>>,
@@ -83,6 +83,13 @@ impl FunctionCompiler {
             return Ok(piece);
         }
         Ok(piece)
+    }
+
+    /// Readies it for another target whose module has the same interned tables. Whatever is remembered by [`Global`], or
+    /// depends on the target, must be dropped here.
+    pub fn forget_globals(&mut self) {
+        self.policies.clear();
+        self.selector.forget_globals();
     }
 
     /// The rows of the function that was compiled last.

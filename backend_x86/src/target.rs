@@ -12,6 +12,8 @@ use spin::Once;
 
 /// Where the code may be loaded.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[deny(missing_docs)]
+#[non_exhaustive]
 pub enum RelocationModel {
     /// In an executable at a fixed address.
     Static,

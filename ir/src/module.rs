@@ -152,6 +152,13 @@ impl Module {
         }
     }
 
+    /// Removes all globals and comdats. What is interned stays, for the next module to be made of these tables.
+    pub fn clear_globals(&mut self) {
+        self.globals.clear();
+        self.comdats.clear();
+        self.names.clear();
+    }
+
     /// Makes what has been interned so far compact and quicker to read. Call it between phases.
     pub fn settle(&mut self) {
         self.types.settle();

@@ -58,6 +58,12 @@ impl Error {
     }
 
     #[cold]
+    pub(crate) fn prefixed(mut self, prefix: impl fmt::Display) -> Self {
+        self.0.message = format!("{prefix}: {}", self.0.message);
+        self
+    }
+
+    #[cold]
     pub(crate) fn in_module(error: &ir::Error, module: &ir::Module) -> Self {
         error.place().global.into_iter().fold(Self::new(error), |error, global| error.within(module, global))
     }

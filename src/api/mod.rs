@@ -1,12 +1,52 @@
 //! What the crate promises: checked handles and entry points over the tables of `pilaster_ir`.
 
+/// Returns a formatted [`Error`].
+macro_rules! bail {
+    ($($format:tt)*) => { return Err($crate::Error::new(format_args!($($format)*))) };
+}
+
+/// Returns a formatted [`Error`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($format:tt)*) => {
+        if !$condition {
+            bail!($($format)*)
+        }
+    };
+}
+
+mod build;
+mod builder;
+mod column;
+mod editor;
 mod error;
+mod globals;
+mod handles;
 #[cfg(feature = "jit")]
 mod jit;
+mod module;
+mod pipeline;
+#[cfg(feature = "jit")]
+mod signature;
+mod sink;
+mod types;
+mod variables;
 
+pub use build::{Access, Build};
+pub use builder::Builder;
+pub use column::Column;
+pub use editor::{DebugRecord, Editor, Element, Instruction, Location, Position, Spot};
 pub use error::{Error, Result};
+pub use globals::{Attribute, Initializer, Linkage, Slot};
+pub use handles::{Block, Global, Inst, Metadata, Tracker, Value, Variable};
 #[cfg(feature = "jit")]
 pub use jit::{Code, Jit};
+pub use module::Module;
+#[doc(inline)]
+pub use pilaster_ir::{Flags, FloatPredicate, Ignore, IntPredicate, Opcode, Ordering, RmwOperation};
+pub use pipeline::Pipeline;
+#[cfg(feature = "jit")]
+pub use signature::FunctionPointer;
+pub use types::{Type, Types};
 
 use crate::{CompileOptions, Timings};
 

@@ -5,7 +5,7 @@
 //! Either way only what the roots lead to is compiled.
 
 mod files;
-mod processor;
+pub mod processor;
 mod queue;
 mod worker;
 
@@ -31,23 +31,26 @@ pub fn compile_opened(mut lazy: LazyProgram<'_>, options: &CompileOptions, timin
 
 /// Optimizes and compiles a program that has been verified.
 pub fn compile_program(mut program: Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
-    processor::apply(&mut program.module, options);
-    crate::optimize(&mut program, options.level, &options.passes, options.time_passes.then_some(timings))?;
-    let output = match options.emit {
-        Emit::LlvmIr => timings.measure("print", || print::module(&program.module, &program.bodies)),
-        _ => generate(&program.module, &program.bodies, Origin::Optimizer, options, timings)?,
-    };
+    let output = compile_in_place(&mut program, options, timings)?;
     options.dispose(program);
     Ok(output)
 }
 
-fn generate(
-    module: &Module,
-    source: &dyn BodySource,
-    origin: Origin,
-    options: &CompileOptions,
-    timings: &mut Timings,
-) -> Result<Vec<u8>> {
+pub fn compile_in_place(program: &mut Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
+    processor::apply(&mut program.module, options);
+    crate::optimize(program, options.pass_level(), &options.passes, options.time_passes.then_some(timings))?;
+    emit(program, options, timings)
+}
+
+/// The output for a program that has been through a level's passes.
+pub fn emit(program: &Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
+    match options.emit {
+        Emit::LlvmIr => Ok(timings.measure("print", || print::module(&program.module, &program.bodies))),
+        _ => generate(&program.module, &program.bodies, Origin::Optimizer, options, timings),
+    }
+}
+
+pub fn target<'m>(module: &'m Module, options: &CompileOptions) -> Result<Target<'m>> {
     let goal = match options.level {
         Level::O0 => Goal::CompileTime,
         Level::O1 | Level::O2 | Level::O3 => Goal::Speed,
@@ -62,6 +65,17 @@ fn generate(
         let split = options.split_debug.as_deref().filter(|_| options.emit == Emit::Object);
         target.debug = pilaster_x86::debug::Format::of(module, split.map(|path| path.as_os_str().as_encoded_bytes()));
     }
+    Ok(target)
+}
+
+fn generate(
+    module: &Module,
+    source: &dyn BodySource,
+    origin: Origin,
+    options: &CompileOptions,
+    timings: &mut Timings,
+) -> Result<Vec<u8>> {
+    let target = target(module, options)?;
     let retention = Retention::new(&target)?;
     let ledger = timings.ledger.clone();
     let new_worker = || Worker::new(&target, source, origin, options, ledger.as_deref());
@@ -81,6 +95,7 @@ fn generate(
 
 impl CompileOptions {
     /// The parts of the input that a compilation with these options uses.
+    #[doc(hidden)]
     pub fn read_options(&self) -> ReadOptions {
         let debug_info = !self.strip_debug;
         match self.emit {
@@ -95,6 +110,11 @@ impl CompileOptions {
                 }
             }
         }
+    }
+
+    /// The level whose passes run.
+    pub(crate) fn pass_level(&self) -> Level {
+        if self.skip_optimizer { Level::O0 } else { self.level }
     }
 
     fn dispose<T>(&self, tables: T) {

@@ -8,6 +8,7 @@ const NATIVE: &str = "native";
 
 impl CompileOptions {
     /// The features that `cpu` stands for if it is `native`, so that the output depends on this machine.
+    #[doc(hidden)]
     pub fn native_features(&self) -> Option<String> {
         (self.cpu.as_deref() == Some(NATIVE)).then(detect_features)
     }

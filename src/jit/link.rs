@@ -21,7 +21,7 @@ const STATIC_WRAPPERS: [(&[u8], &[u8], &[u8]); 3] = [
     (b"pthread_atfork", b"__register_atfork", &[0x48, 0x8d, 0x0d]),
 ];
 /// jmp [rip + ...]
-const JUMP_THROUGH: [u8; 2] = [0xff, 0x25];
+pub const JUMP_THROUGH: [u8; 2] = [0xff, 0x25];
 
 pub struct Linked {
     /// By symbol index.

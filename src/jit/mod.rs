@@ -3,8 +3,10 @@
 //! No page is ever writable and executable at once. The unwinder and debuggers are told of the code.
 
 mod debugger;
+pub mod direct;
 mod layout;
 mod link;
+mod pages;
 mod thread_local;
 
 use crate::{CompileOptions, Emit, Libraries, RelocationModel};
@@ -177,7 +179,7 @@ fn prioritized(object: &Object<'_>, layout: &Layout, memory: &[u8], name: &str) 
 }
 
 fn protect(pages: Range<u64>, access: c_int) -> Result<()> {
-    // SAFETY: the pages are part of the image's mapping, and nothing writes to them again.
+    // SAFETY: the pages are the JIT's own, and nothing is using them in a way that this forbids.
     match unsafe { libc::mprotect(pages.start as *mut c_void, (pages.end - pages.start) as usize, access) } {
         0 => Ok(()),
         _ => Err(error!("cannot protect the program's memory: {}", std::io::Error::last_os_error())),

@@ -30,6 +30,7 @@ pub use debug::split_files;
 pub use piece::*;
 pub use retention::Retention;
 pub use stack_maps::StackMaps;
+pub use unwind::frame_table;
 
 use crate::Target;
 use alloc::vec::Vec;

@@ -39,16 +39,7 @@ pub(super) fn write(layout: &mut Layout<'_, '_>, pieces: &[Placed<'_>]) -> Resul
         let common =
             *common_entries.entry((personality, has_table)).or_insert_with(|| table.common(personality, has_table));
         let locate = |spot: Spot| (layout.object.sections[spot.section].entry, spot.offset as i64);
-        table.record(|table| {
-            table.word(table.bytes.len() as u32 - common);
-            table.reference(locate(placed.main));
-            table.word(placed.piece.size as u32);
-            table.bytes.push(if has_table { 4 } else { 0 });
-            if let Some(call_sites) = placed.handler {
-                table.reference(locate(call_sites));
-            }
-            table.bytes.extend_from_slice(instructions);
-        });
+        table.function(common, locate(placed.main), placed.piece.size as u32, placed.handler.map(locate), instructions);
     }
     if table.bytes.is_empty() {
         return Ok(());
@@ -57,6 +48,21 @@ pub(super) fn write(layout: &mut Layout<'_, '_>, pieces: &[Placed<'_>]) -> Resul
     let start = layout.object.append(FRAMES, Align::at_least(4), table.bytes, size);
     let refer = |(offset, entry, addend)| layout.object.refer(start.plus(offset), elf::R_X86_64_PC32, entry, addend);
     table.references.into_iter().try_for_each(refer)
+}
+
+/// The table for functions without handlers, each given by its offset, size and instructions, if it is to lie at the
+/// offset `start`. It ends with a zero, unless it is empty.
+pub fn frame_table<'a>(start: u32, functions: impl Iterator<Item = (u32, u32, &'a [u8])>) -> Vec<u8> {
+    let (mut table, mut common) = (Table::default(), None);
+    for (offset, size, instructions) in functions {
+        let common = *common.get_or_insert_with(|| table.common(None, false));
+        table.function(common, (Entry::at(0), offset.into()), size, None, instructions);
+    }
+    for &(field, _, offset) in &table.references {
+        table.bytes[field as usize..][..4].copy_from_slice(&(offset as u32).wrapping_sub(start + field).to_le_bytes());
+    }
+    common.inspect(|_| table.word(0));
+    table.bytes
 }
 
 /// A word that holds the address of `routine`, so that the table itself needs no dynamic relocation.
@@ -96,6 +102,17 @@ impl Table {
             table.bytes.extend(has_table.then_some(RELATIVE).into_iter().chain([RELATIVE]).chain(INITIAL_RULES));
         });
         start
+    }
+
+    fn function(&mut self, common: u32, code: (Entry, i64), size: u32, call_sites: Option<(Entry, i64)>, rules: &[u8]) {
+        self.record(|table| {
+            table.word(table.bytes.len() as u32 - common);
+            table.reference(code);
+            table.word(size);
+            table.bytes.push(if call_sites.is_some() { 4 } else { 0 });
+            call_sites.into_iter().for_each(|call_sites| table.reference(call_sites));
+            table.bytes.extend_from_slice(rules);
+        });
     }
 
     /// Puts a length before what `fill` writes, and padding after it.

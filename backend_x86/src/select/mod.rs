@@ -102,6 +102,10 @@ pub(crate) enum Registers {
 }
 
 impl Selector {
+    pub fn forget_globals(&mut self) {
+        self.direct.calls.forget_callees();
+    }
+
     pub fn run(
         &mut self,
         target: &Target<'_>,

@@ -32,10 +32,16 @@ struct Summary {
 
 /// The summaries last as long as the module.
 #[derive(Default)]
-pub(super) struct Calls {
+pub struct Calls {
     fillings: Vec<Filling>,
     sites: Column<CallSite, Option<Summary>>,
     callees: Column<Global, Option<Summary>>,
+}
+
+impl Calls {
+    pub fn forget_callees(&mut self) {
+        self.callees.clear();
+    }
 }
 
 impl Summary {

@@ -44,7 +44,7 @@ pub(super) struct Tables {
     /// Slots for evicted values, each with the last use of the one that it holds.
     spares: Vec<(Slot, Position)>,
     candidates: Vec<plan::Candidate>,
-    calls: call::Calls,
+    pub calls: call::Calls,
     islands: island::Scratch,
     allocator: Fast,
     /// How many rows receive the parameters, if the pass made the last function.
