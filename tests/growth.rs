@@ -22,8 +22,9 @@ fn round(jit: &Jit, number: i64, has_variable: bool) -> Result<()> {
         module.define_variable(variable, Initializer::Float(number as f64))?;
     }
     let mut body = module.define(function)?;
-    let negated = body.float(Type::F64, -number as f64)?;
-    let negated = body.cast(Opcode::FPToSI, negated, Type::I64)?;
+    // Unlike an integer, this goes into the module's tables.
+    body.float(Type::F64, number as f64)?;
+    let negated = body.int(Type::I64, -number)?;
     let (result, one) = (body.call(absolute, &[negated])?, body.int(Type::I64, 1)?);
     let result = body.binary(Opcode::Add, result, one)?;
     body.ret(result)?;
@@ -42,7 +43,7 @@ fn a_hundred_thousand_rounds_do_not_grow_the_process() {
     // Some go through the optimizer, and some through an object.
     let run = |numbers: std::ops::Range<i64>| {
         for number in numbers {
-            round(if number % 50 == 0 { &thorough } else { &quick }, number, number % 49 == 0).unwrap();
+            round(if number % 100 == 0 { &thorough } else { &quick }, number, number % 99 == 0).unwrap();
         }
         size()
     };

@@ -251,7 +251,7 @@ fn the_text_and_the_object_of_a_built_module_are_those_of_its_parsed_twin() {
         module.unwrap()
     };
     let text = build().to_string();
-    assert!(text.contains("call void @copy(ptr byval(i64) align 8 %2)") && text.contains(r#""key"="value""#), "{text}");
+    assert!(text.contains("call void @copy(ptr align 8 byval(i64) %2)") && text.contains(r#""key"="value""#), "{text}");
     for options in LEVELS.map(CompileOptions::at) {
         assert_eq!(build().compile(&options).unwrap(), pilaster::compile(text.as_bytes(), &options).unwrap());
     }

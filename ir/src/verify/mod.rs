@@ -27,7 +27,8 @@ pub use globals::module;
 pub(crate) use plain::{is_plain_arithmetic, is_plain_cast, is_plain_comparison};
 
 use crate::{
-    Def, Error, Function, Global, Inst, Module, Opcode, Operation, Program, Result, Type, Value, ensure, error, parallel,
+    Def, Error, Function, Global, Inst, Module, Opcode, Operation, Program, Result, Type, Value, ensure, error,
+    parallel,
 };
 use alloc::vec::Vec;
 
