@@ -45,7 +45,8 @@ fn batch(compiler: &mut dyn Round) -> f64 {
     let (expected, start) = (checksum(&WORDS), cpu_time());
     for number in 0..ROUNDS_IN_A_BATCH as usize {
         // SAFETY: the function reads that many words.
-        compiler.round(number, &|function| assert_eq!(unsafe { function(WORDS.as_ptr(), WORDS.len() as i64) }, expected));
+        compiler
+            .round(number, &|function| assert_eq!(unsafe { function(WORDS.as_ptr(), WORDS.len() as i64) }, expected));
     }
     (cpu_time() - start).as_secs_f64() * 1e6 / f64::from(ROUNDS_IN_A_BATCH)
 }
