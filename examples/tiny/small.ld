@@ -1,6 +1,6 @@
 /* Nothing unwinds, so the tables that describe frames are dead weight. */
 SECTIONS {
-  /DISCARD/ : { *(.eh_frame .gcc_except_table*) }
+  /DISCARD/ : { *(.eh_frame .gcc_except_table* .comment) }
 } INSERT AFTER .text;
 
 /* Rust's precompiled `alloc` names these for unwinding, which never starts. */

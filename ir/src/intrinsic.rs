@@ -31,7 +31,19 @@ macro_rules! intrinsics {
             pub const ALL: &[Intrinsic] = &[$(Intrinsic::$intrinsic),*];
         }
 
-        static DESCRIPTIONS: [(&str, &str, Effects); Intrinsic::ALL.len()] = [$(($name, $signature, $effects)),*];
+        static EFFECTS: [Effects; Intrinsic::ALL.len()] = [$($effects),*];
+
+        /// Each name and then its signature. A table of `&str` would be larger than the text itself.
+        const TEXTS: &str = concat!($($name, $signature),*);
+        static TEXT_STARTS: [u16; 2 * Intrinsic::ALL.len() + 1] = {
+            let mut starts = [0, $($name.len() as u16, $signature.len() as u16),*];
+            let mut index = 1;
+            while index < starts.len() {
+                starts[index] += starts[index - 1];
+                index += 1;
+            }
+            starts
+        };
     };
 }
 
@@ -308,10 +320,14 @@ intrinsics! {
     StrictMaximum "experimental.constrained.maximum" "F:00m" OPAQUE;
 }
 
+fn text_range(index: usize) -> core::ops::Range<usize> {
+    TEXT_STARTS[index].into()..TEXT_STARTS[index + 1].into()
+}
+
 impl Intrinsic {
     /// The name, without `llvm.` and without type suffixes.
     pub fn name(self) -> &'static str {
-        DESCRIPTIONS[self as usize].0
+        &TEXTS[text_range(2 * self as usize)]
     }
 
     /// The result, a colon, then the parameters, each as a letter.
@@ -325,12 +341,12 @@ impl Intrinsic {
     /// | `e0` `k0` | the element of overload 0; `i1` in the shape of overload 0 |
     /// | `{..}` `!` `*` | a struct; after a parameter that must be a constant; any more arguments |
     pub fn signature(self) -> &'static str {
-        DESCRIPTIONS[self as usize].1
+        &TEXTS[text_range(2 * self as usize + 1)]
     }
 
     #[inline]
     pub fn effects(self) -> Effects {
-        DESCRIPTIONS[self as usize].2
+        EFFECTS[self as usize]
     }
 
     /// The intrinsic that a symbol names, with or without type suffixes.
@@ -348,6 +364,6 @@ impl Intrinsic {
         if let Some(dot) = memchr::memchr_iter(b'.', name).find(|&dot| is_type(&name[dot + 1..])) {
             name = &name[..dot];
         }
-        DESCRIPTIONS.iter().position(|description| description.0.as_bytes() == name).map(|index| Self::ALL[index])
+        Self::ALL.iter().copied().find(|&intrinsic| TEXTS.as_bytes()[text_range(2 * intrinsic as usize)] == *name)
     }
 }

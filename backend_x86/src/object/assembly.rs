@@ -96,6 +96,9 @@ impl Assembly {
     }
 }
 
+/// Without the assembler every [`Assembly`] is empty.
+const EXISTS: bool = cfg!(feature = "assembler");
+
 struct Unit<'a> {
     assembly: &'a Assembly,
     function: Option<Placed<'a>>,
@@ -112,6 +115,9 @@ pub(super) struct Assemblies<'a> {
 
 impl<'a> Assemblies<'a> {
     pub fn place(&mut self, layout: &mut Layout<'a, '_>, assembly: &'a Assembly, function: Option<Placed<'a>>) {
+        if !EXISTS {
+            return;
+        }
         let mut order: Vec<_> = assembly.sections.iter().enumerate().collect();
         order.arrange_stably_by_key(|(_, section)| section.subsection);
         let mut starts = Vec::new();
@@ -152,6 +158,9 @@ impl<'a> Assemblies<'a> {
 
     /// Defines the symbols and binds the references, once everything else has a place.
     pub fn finish(&self, layout: &mut Layout<'a, '_>) -> Result<()> {
+        if !EXISTS {
+            return Ok(());
+        }
         let symbols =
             || self.units.iter().flat_map(|unit| unit.assembly.symbols.iter().map(move |symbol| (unit, symbol)));
         let is_alias = |(_, symbol): &(&Unit, &AssembledSymbol)| matches!(symbol.place, Place::Alias(..));

@@ -95,8 +95,10 @@ impl Piece {
         let relocations = all.into_iter().flatten().flat_map(|contents| &contents.relocations);
         let symbols = relocations.map(|relocation| relocation.symbol);
         let differences = self.differences.iter().flat_map(|difference| [difference.plus, difference.minus]);
-        let assembly = self.function.iter().flat_map(|function| &function.assembly);
+        let assembly = self.function.as_ref().and_then(|function| function.assembly.as_ref());
         let named = symbols.chain(differences).chain(handler.map(|handler| handler.0)).filter_map(Symbol::global);
-        named.chain(assembly.flat_map(|assembly| assembly.references()))
+        named.chain(
+            assembly.filter(|_| cfg!(feature = "assembler")).into_iter().flat_map(|assembly| assembly.references()),
+        )
     }
 }

@@ -21,10 +21,11 @@ pub(super) struct Format {
 impl Format {
     pub(super) fn of(ty: Type) -> Result<Format, Fault> {
         Ok(match ty {
-            Type::HALF => Format::new::<Half>(),
-            Type::BFLOAT => Format::new::<BFloat>(),
             Type::FLOAT => Format::new::<Single>(),
             Type::DOUBLE => Format::new::<Double>(),
+            _ if !cfg!(feature = "math") => return Err(Fault::Unsupported),
+            Type::HALF => Format::new::<Half>(),
+            Type::BFLOAT => Format::new::<BFloat>(),
             Type::X86_FP80 => Format::new::<X87DoubleExtended>(),
             Type::FP128 => Format::new::<Quad>(),
             _ => return Err(Fault::Unsupported),

@@ -9,6 +9,9 @@ use rustc_apfloat::{Float, FloatConvert, Round};
 /// `ty` is the result's type; for a pair, that of its second field.
 pub(super) fn call(module: &Module, intrinsic: Intrinsic, ty: Type, operands: &[Operand<'_>]) -> Outcome {
     use Intrinsic::*;
+    if !cfg!(feature = "math") {
+        return Err(Fault::Unsupported);
+    }
     let first = operands[0];
     if intrinsic == ConvertFromFp16 {
         return Ok(Format::of(ty)?.nearest(widen(Operand { ty: Type::HALF, ..first })?));
@@ -152,9 +155,6 @@ pub(super) fn approximation(intrinsic: Intrinsic) -> Option<fn(f64, f64) -> f64>
 }
 
 fn approximate(intrinsic: Intrinsic, operands: &[Operand<'_>]) -> Outcome {
-    if !cfg!(feature = "math") {
-        return Err(Fault::Unsupported);
-    }
     let format = Format::of(operands[0].ty)?;
     let function = approximation(intrinsic).filter(|_| format.sign() < 1 << 64).ok_or(Fault::Unsupported)?;
     let double = |operand| {

@@ -15,6 +15,10 @@ pub fn call(module: &Module, intrinsic: Intrinsic, flags: Flags, ty: Type, argum
         Expect | ExpectWithProbability | SsaCopy | ArithmeticFence | StripInvariantGroup => {
             Ok(arguments[0].value.clone())
         }
+        // The table lists the integer intrinsics together, and then the floating-point ones.
+        _ if (Abs..=Modf).contains(&intrinsic) => lanewise(module, intrinsic, flags, ty, arguments),
+        PtrMask | WideAdd | WideSub | WideUMul | WideSMul => lanewise(module, intrinsic, flags, ty, arguments),
+        _ if !cfg!(feature = "math") => Err(Fault::Unsupported),
         VectorReverse | VectorExtract | VectorInsert | VectorCompress | StepVector => {
             vector::rearrange(module, intrinsic, ty, arguments)
         }
@@ -34,9 +38,6 @@ pub fn call(module: &Module, intrinsic: Intrinsic, flags: Flags, ty: Type, argum
         ReduceFMin => reduce(module, arguments, &pairwise(MinNum)),
         ReduceFMaximum => reduce(module, arguments, &pairwise(Maximum)),
         ReduceFMinimum => reduce(module, arguments, &pairwise(Minimum)),
-        // The table lists the integer intrinsics together, and then the floating-point ones.
-        _ if (Abs..=Modf).contains(&intrinsic) => lanewise(module, intrinsic, flags, ty, arguments),
-        PtrMask | WideAdd | WideSub | WideUMul | WideSMul => lanewise(module, intrinsic, flags, ty, arguments),
         _ => Err(Fault::Unsupported),
     }
 }

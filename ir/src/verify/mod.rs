@@ -124,7 +124,7 @@ impl Verifier {
         self.dominance.clear();
         self.pads.clear();
         self.unusual.clear();
-        match doubtful {
+        match doubtful.filter(|_| cfg!(feature = "speed")) {
             Some(rows) => self.doubtful_rows(body, rows)?,
             None => self.rows(body)?,
         }

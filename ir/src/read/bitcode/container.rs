@@ -4,7 +4,6 @@ use super::codes::{block, identification};
 use super::stream::{Entry, Record, Span, Stream};
 use crate::read::upgrade::{self, unreadable};
 use crate::{Error, Result, bail, ensure, error};
-use alloc::string::String;
 use alloc::vec::Vec;
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
@@ -52,7 +51,7 @@ impl<'a> Container<'a> {
     pub fn explain(&self, error: Error) -> Error {
         match self.version {
             Some(_) => error,
-            None => error.because(unreadable(String::from_utf8_lossy(&self.producer).escape_debug())),
+            None => error.because(unreadable(self.producer.escape_ascii())),
         }
     }
 }
@@ -70,7 +69,7 @@ fn identify(stream: &Stream<'_>, span: Span, record: &mut Record) -> Result<Vec<
         match code {
             identification::PRODUCER => producer = record.bytes(0).collect(),
             identification::EPOCH if **record != [0] => {
-                return Err(unreadable(String::from_utf8_lossy(&producer).escape_debug()));
+                return Err(unreadable(producer.escape_ascii()));
             }
             _ => {}
         }

@@ -8,7 +8,6 @@ use super::stream::Record;
 use super::types::pointer;
 use crate::read::upgrade;
 use crate::*;
-use alloc::string::String;
 use alloc::vec::Vec;
 
 pub struct GlobalReader<'a> {
@@ -174,11 +173,7 @@ impl<'a> GlobalReader<'a> {
         }
         let mut seen = HashSet::with_capacity_and_hasher(module.comdats.len(), Hasher::default());
         for name in module.comdats.iter().map(|comdat| module.name(comdat.name)) {
-            ensure!(
-                seen.insert(name),
-                "the comdat `{}` is defined twice",
-                String::from_utf8_lossy(name).escape_debug()
-            );
+            ensure!(seen.insert(name), "the comdat `{}` is defined twice", name.escape_ascii());
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ pub fn check_producer(producer: &[u8]) -> Result<Option<u32>> {
     if major.is_none_or(|major| VERSIONS.contains(&major)) {
         Ok(major)
     } else {
-        Err(unreadable(producer.escape_debug()))
+        Err(unreadable(producer.as_bytes().escape_ascii()))
     }
 }
 

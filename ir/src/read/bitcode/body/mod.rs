@@ -90,7 +90,9 @@ impl Body<'_> {
         }
         let (mut cursor, mut has_foreign_labels) = (self.tables.stream.enter(span), !self.tables.announces_labels());
         loop {
-            self.common_records(&mut cursor, span, shortcuts)?;
+            if cfg!(feature = "speed") {
+                self.common_records(&mut cursor, span, shortcuts)?;
+            }
             match cursor.next(record)? {
                 Entry::Record(code::LABEL_USERS) => has_foreign_labels = true,
                 Entry::Record(code) => self.record(code, Fields(record))?,
@@ -104,7 +106,9 @@ impl Body<'_> {
         ensure!(self.function.inst_count() <= MAX_ROWS, "the function has more than {MAX_ROWS} instructions");
         ensure!(self.scratch.ids.is_complete(), "an operand names a value that is never defined");
         self.add_labels(global, has_foreign_labels)?;
-        self.scratch.annotations.assignments.resolve(self.module, self.function);
+        if self.tables.options.keeps_debug_info() {
+            self.scratch.annotations.assignments.resolve(self.module, self.function);
+        }
         let has_old_asm_goto = !self.tables.announces_labels() && !self.function.labels().is_empty();
         let has_old_constants = self.tables.constants.outdated || self.scratch.constants.outdated;
         self.scratch.is_upgraded = self.tables.has_outdated_calls || has_old_constants || has_old_asm_goto;
