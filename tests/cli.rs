@@ -62,3 +62,25 @@ fn the_default_output_is_never_the_input() {
         assert!(sandbox.errors(1, arguments).contains("is the input"));
     }
 }
+
+#[test]
+fn bash_completes_subcommands_and_their_options() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("completions", sandbox.output("completions bash"));
+    let complete = |words: &str, index: usize| {
+        let call = format!("COMP_WORDS=({words}); COMP_CWORD={index}; _pilaster pilaster ${{COMP_WORDS[-1]}} ''");
+        sandbox.write("try", format!(". ./completions; {call}; echo ${{COMPREPLY[@]}}"));
+        sandbox.script("bash try")
+    };
+    assert_eq!(complete("pilaster ver", 1), "verify\n");
+    assert_eq!(complete("pilaster compile --out-", 2), "--out-dir\n");
+}
+
+#[test]
+fn the_manual_has_a_page_for_each_subcommand() {
+    let sandbox = Sandbox::with(&[("file", "")]);
+    sandbox.output("install-manual man/man1");
+    assert!(sandbox.read("man/man1/pilaster.1").contains("pilaster\\-compile(1)"));
+    assert!(sandbox.read("man/man1/pilaster-compile.1").contains("\\-\\-out\\-dir"));
+    assert!(sandbox.errors(1, "install-manual file").contains("cannot write to file"));
+}

@@ -10,6 +10,7 @@ mod compile;
 mod compiler;
 mod diagnostic;
 mod heap;
+mod help;
 mod input;
 mod interrupt;
 mod links;
@@ -80,6 +81,10 @@ enum Command {
     Lli,
     /// Create pilaster-cc and pilaster-c++, as links to this program
     InstallLinks(links::Arguments),
+    /// Write the manual pages to a directory
+    InstallManual(help::Manual),
+    /// Print the script that makes a shell complete commands and options
+    Completions(help::Completions),
 }
 
 pub fn main() -> ExitCode {
@@ -131,6 +136,8 @@ fn run(arguments: Arguments) -> Result<ExitCode, Diagnostic> {
             run::run(&arguments)
         }
         Command::InstallLinks(arguments) => links::run(&arguments),
+        Command::InstallManual(arguments) => help::install_manual(&arguments),
+        Command::Completions(arguments) => help::print_completions(&arguments),
         Command::Cc | Command::CPlusPlus | Command::Cargo | Command::Llc | Command::Lli => {
             Err(Diagnostic::new("this subcommand takes another tool's flags, so it must be the first argument"))
         }

@@ -1,0 +1,33 @@
+//! `pilaster completions` and `pilaster install-manual`: the help, for a shell and for `man`.
+
+use super::diagnostic::Diagnostic;
+use super::output;
+use clap::CommandFactory;
+use clap_complete::Shell;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Completions {
+    shell: Shell,
+}
+
+#[derive(clap::Args)]
+pub struct Manual {
+    /// Where to put the pages, such as ~/.local/share/man/man1
+    #[arg(value_name = "DIR")]
+    directory: PathBuf,
+}
+
+pub fn print_completions(arguments: &Completions) -> Result<ExitCode, Diagnostic> {
+    let mut script = Vec::new();
+    clap_complete::generate(arguments.shell, &mut super::Arguments::command(), "pilaster", &mut script);
+    output::write("-".as_ref(), &script).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn install_manual(Manual { directory }: &Manual) -> Result<ExitCode, Diagnostic> {
+    std::fs::create_dir_all(directory)
+        .and_then(|()| clap_mangen::generate_to(super::Arguments::command(), directory))
+        .map_err(Diagnostic::cannot("write to", directory))?;
+    Ok(ExitCode::SUCCESS)
+}
