@@ -5,7 +5,7 @@
 //! unwind table.
 
 use super::pages::{PAGE_BYTES, Pages};
-use super::{__deregister_frame, __register_frame, link::JUMP_THROUGH};
+use super::{link::JUMP_THROUGH, unwinder::Registration};
 use crate::Libraries;
 use object::elf::{self, RelocationType};
 use pilaster_ir::{Align, Column, Global, GlobalKind, HashMap, Program, Result};
@@ -20,7 +20,7 @@ const SLOT_BYTES: u64 = 16;
 pub struct Linked {
     /// Where each global that is needed starts.
     offsets: Column<Global, Option<u64>>,
-    unwind_table: Option<u64>,
+    _unwind_table: Option<Registration>,
     pages: Pages,
 }
 
@@ -183,10 +183,9 @@ impl Plan {
                 }
             }
         })?;
-        let unwind_table = (!table.is_empty()).then(|| pages.start() + table_start);
-        // SAFETY: the table is complete, and stays until `drop` has withdrawn it.
-        unwind_table.inspect(|&table| unsafe { __register_frame(table as *const u8) });
-        Ok(Linked { offsets: self.offsets, unwind_table, pages })
+        // SAFETY: the table is complete, and the result drops its pages last.
+        let _unwind_table = (!table.is_empty()).then(|| unsafe { Registration::new(pages.start() + table_start) });
+        Ok(Linked { offsets: self.offsets, _unwind_table, pages })
     }
 }
 
@@ -201,12 +200,5 @@ impl Placed {
 impl Linked {
     pub fn address(&self, global: Global) -> Option<u64> {
         self.offsets[global].map(|offset| self.pages.start() + offset)
-    }
-}
-
-impl Drop for Linked {
-    fn drop(&mut self) {
-        // SAFETY: the pages are still there, and `write` registered this table.
-        self.unwind_table.inspect(|&table| unsafe { __deregister_frame(table as *const u8) });
     }
 }

@@ -8,6 +8,7 @@ mod layout;
 mod link;
 mod pages;
 mod thread_local;
+mod unwinder;
 
 use crate::{CompileOptions, Emit, Libraries, RelocationModel};
 use layout::{Layout, Segment};
@@ -22,8 +23,6 @@ use std::ops::Range;
 type Object<'a> = ElfFile64<'a, LittleEndian>;
 
 unsafe extern "C" {
-    fn __register_frame(table: *const u8);
-    fn __deregister_frame(table: *const u8);
     fn __cxa_atexit(function: *const c_void, argument: *const c_void, owner: *const u8) -> c_int;
     fn __cxa_finalize(owner: *const u8);
 }
@@ -46,7 +45,7 @@ pub struct Image {
     functions: Vec<(String, Range<u64>)>,
     constructors: Vec<u64>,
     destructors: Vec<u64>,
-    unwind_tables: Vec<u64>,
+    _unwind_tables: Vec<unwinder::Registration>,
     _debugger: debugger::Registration,
     _thread_locals: Box<thread_local::Variables>,
     memory: MmapMut,
@@ -93,12 +92,11 @@ impl Image {
             unsafe { *(slot as *mut u64) = std::mem::transmute::<u64, extern "C" fn() -> u64>(resolver)() };
         }
         protect(layout.range(Segment::Constants), libc::PROT_READ)?;
-        for &table in &unwind_tables {
-            // SAFETY: the table is relocated, ends with a zero and stays until `drop` has withdrawn it.
-            unsafe { __register_frame(table as *const u8) };
-        }
+        // SAFETY: each table is relocated and ends with a zero, and the image drops its memory last.
+        let _unwind_tables =
+            unwind_tables.into_iter().map(|table| unsafe { unwinder::Registration::new(table) }).collect();
         let _thread_locals = thread_locals;
-        Ok(Image { exported, functions, constructors, destructors, unwind_tables, _debugger, _thread_locals, memory })
+        Ok(Image { exported, functions, constructors, destructors, _unwind_tables, _debugger, _thread_locals, memory })
     }
 
     /// Runs the constructors, which get the arguments of `main`, and makes the destructors due at exit or drop.
@@ -142,11 +140,8 @@ impl Image {
 
 impl Drop for Image {
     fn drop(&mut self) {
-        // SAFETY: the mapping is still there, and `load` registered exactly these tables.
-        unsafe {
-            __cxa_finalize(self.memory.as_ptr());
-            self.unwind_tables.iter().for_each(|&table| __deregister_frame(table as *const u8));
-        }
+        // SAFETY: the mapping is still there.
+        unsafe { __cxa_finalize(self.memory.as_ptr()) };
     }
 }
 

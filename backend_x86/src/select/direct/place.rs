@@ -65,25 +65,27 @@ pub(super) struct Place {
     pub last_use: Position,
 }
 
-/// A value's sort and size, by [`Type::common_rank`].
-const SHAPES: [(Sort, Size); Type::COMMON_RANKS] = {
-    let mut shapes = [(Sort::Other, Size::B8); Type::COMMON_RANKS];
-    shapes[Type::I1.common_rank()] = (Sort::Bit, Size::B1);
-    shapes[Type::I8.common_rank()] = (Sort::Integer, Size::B1);
-    shapes[Type::I16.common_rank()] = (Sort::Integer, Size::B2);
-    shapes[Type::I32.common_rank()] = (Sort::Integer, Size::B4);
-    shapes[Type::I64.common_rank()] = (Sort::Integer, Size::B8);
-    shapes[Type::PTR.common_rank()] = (Sort::Integer, Size::B8);
-    shapes[Type::FLOAT.common_rank()] = (Sort::Float, Size::B4);
-    shapes[Type::DOUBLE.common_rank()] = (Sort::Float, Size::B8);
-    shapes
+/// The place of a value that nothing has met, by [`Type::common_rank`].
+const UNSET: [Place; Type::COMMON_RANKS] = {
+    const fn unset(sort: Sort, size: Size) -> Place {
+        Place { kind: Kind::Unset, sort, size, home: 0, offset: 0, last_use: 0 }
+    }
+    let mut places = [unset(Sort::Other, Size::B8); Type::COMMON_RANKS];
+    places[Type::I1.common_rank()] = unset(Sort::Bit, Size::B1);
+    places[Type::I8.common_rank()] = unset(Sort::Integer, Size::B1);
+    places[Type::I16.common_rank()] = unset(Sort::Integer, Size::B2);
+    places[Type::I32.common_rank()] = unset(Sort::Integer, Size::B4);
+    places[Type::I64.common_rank()] = unset(Sort::Integer, Size::B8);
+    places[Type::PTR.common_rank()] = unset(Sort::Integer, Size::B8);
+    places[Type::FLOAT.common_rank()] = unset(Sort::Float, Size::B4);
+    places[Type::DOUBLE.common_rank()] = unset(Sort::Float, Size::B8);
+    places
 };
 
 impl Place {
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn unset(ty: Type) -> Place {
-        let (sort, size) = SHAPES[ty.common_rank()];
-        Place { kind: Kind::Unset, sort, size, home: 0, offset: 0, last_use: 0 }
+        UNSET[ty.common_rank()]
     }
 
     #[cfg_attr(feature = "speed", inline(always))]
