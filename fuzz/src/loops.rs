@@ -54,7 +54,9 @@ done:
 
 /// The text of a module that holds one program for each seed. A program does not depend on the others.
 pub fn module(seeds: Range<u64>) -> String {
-    let mut text = format!("target triple = \"x86_64-unknown-linux-gnu\"\n{SHARED}\n");
+    let table = Vec::from_iter((1..=384_i64).map(|entry| format!("i64 {}", entry.wrapping_mul(0x1e37_79b9_7f4a_7c15))));
+    let table = format!("@table = constant [384 x i64] [{}]", table.join(", "));
+    let mut text = format!("target triple = \"x86_64-unknown-linux-gnu\"\n{table}{SHARED}\n");
     let mut main = String::from("define i32 @main() {\n  call i64 @digest_and_refill(i64 0)\n");
     for seed in seeds {
         text += &Kernel::program(seed);
@@ -155,9 +157,11 @@ impl Kernel {
         }
         self.row("%total = alloca float");
         self.row("store float 1.0, ptr %total");
+        row!(self, "%flag = alloca i1\n  store i1 {}, ptr %flag", self.rng.bool());
         (0..self.rng.u32(1..3)).for_each(|_| self.add_loop());
         let total = value!(self, "load float, ptr %total");
-        let mut hash = value!(self, "fptosi float {total} to i64");
+        let (total, flag) = (value!(self, "fptosi float {total} to i64"), value!(self, "load i1, ptr %flag"));
+        let mut hash = value!(self, "select i1 {flag}, i64 {total}, i64 %x");
         for (slot, ty) in self.variables.clone().into_iter().skip(self.rng.usize(..4)) {
             let variable = value!(self, "load {ty}, ptr {slot}");
             let (wide, spread) = (self.resize(&variable, ty, "i64"), value!(self, "mul i64 {hash}, 31"));
@@ -189,7 +193,12 @@ impl Kernel {
         let [test, body, done] = [(); 3].map(|()| self.name());
         row!(self, "store {ty} {first}, ptr {slot}\n  br label %{test}\n{test}:");
         let counter = value!(self, "load {ty}, ptr {slot}");
-        let goes_on = value!(self, "icmp {predicate} {ty} {counter}, {last}");
+        let mut goes_on = value!(self, "icmp {predicate} {ty} {counter}, {last}");
+        if self.rng.u32(..8) == 0 {
+            let limit = self.resize("%m", "i64", ty);
+            let is_within = value!(self, "icmp ult {ty} {counter}, {limit}");
+            goes_on = value!(self, "select i1 {goes_on}, i1 {is_within}, i1 false");
+        }
         row!(self, "br i1 {goes_on}, label %{body}, label %{done}\n{body}:");
         self.counters.push((counter.clone(), ty));
         if is_outer {
@@ -204,7 +213,37 @@ impl Kernel {
 
     fn statement(&mut self, depth: u32, exit: &str) {
         let (ty, (slot, own)) = (self.element_type(), self.variables[self.rng.usize(2..6)].clone());
-        match self.rng.u32(..if self.is_regular { 11 } else { 14 }) {
+        match self.rng.u32(..17) {
+            11 | 13 if self.is_regular => self.statement(depth, exit),
+            14 => {
+                // The counter, or a constant, of the last trip that meets a condition.
+                let (condition, old) = (self.condition(1), value!(self, "load {own}, ptr {slot}"));
+                let (counter, ty) = self.counters[self.counters.len() - 1].clone();
+                let source = if self.rng.bool() { self.resize(&counter, ty, own) } else { "7".into() };
+                let new = value!(self, "select i1 {condition}, {own} {source}, {own} {old}");
+                row!(self, "store {own} {new}, ptr {slot}");
+            }
+            15 => {
+                let (condition, old) = (self.condition(1), value!(self, "load i1, ptr %flag"));
+                let new = match self.pick(&["or", "and", "select"]) {
+                    "select" => value!(self, "select i1 {old}, i1 {condition}, i1 false"),
+                    operator => value!(self, "{operator} i1 {old}, {condition}"),
+                };
+                row!(self, "store i1 {new}, ptr %flag");
+            }
+            16 if self.stride > 1 => {
+                // The fields of one record, in another order.
+                let (ty, [from, to]) = (self.element, [(); 2].map(|()| self.rng.u32(..3)));
+                let fields = Vec::from_iter((0..self.stride).map(|_| {
+                    let field = self.rng.i32(0..self.stride);
+                    let address = self.address(ty, Some((from, field)));
+                    if self.rng.u32(..5) == 0 { "-1".into() } else { value!(self, "load {ty}, ptr {address}, align 1") }
+                }));
+                for (field, value) in (0..).zip(fields) {
+                    let address = self.address(ty, Some((to, field)));
+                    row!(self, "store {ty} {value}, ptr {address}, align 1");
+                }
+            }
             0 | 1 => {
                 let (value, address) = (self.integer(ty, 3), self.address(ty, None));
                 row!(self, "store {ty} {value}, ptr {address}, align 1");
@@ -283,8 +322,9 @@ impl Kernel {
 
     fn branch(&mut self, depth: u32, exit: &str) {
         let [then, otherwise, join] = [(); 3].map(|()| self.name());
-        if !self.is_regular && self.rng.u32(..4) == 0 {
-            let choice = value!(self, "and i64 %x, 3");
+        if self.rng.u32(..4) == 0 {
+            let subject = if self.rng.bool() { self.integer("i64", 0) } else { "%x".into() };
+            let choice = value!(self, "and i64 {subject}, 3");
             row!(
                 self,
                 "switch i64 {choice}, label %{join} [i64 0, label %{then} i64 1, label %{otherwise} i64 2, label %{then}]"
@@ -338,7 +378,18 @@ impl Kernel {
     }
 
     fn integer(&mut self, ty: &'static str, depth: u32) -> String {
-        match if depth == 0 { self.rng.u32(..7) } else { self.rng.u32(4..20) } {
+        match if depth == 0 { self.rng.u32(..7) } else { self.rng.u32(4..22) } {
+            20 => {
+                let subscript = self.integer("i8", depth - 1);
+                let subscript = self.resize(&subscript, "i8", "i32");
+                let address =
+                    value!(self, "getelementptr {ty}, ptr getelementptr (i64, ptr @table, i64 128), i32 {subscript}");
+                value!(self, "load {ty}, ptr {address}, align 1")
+            }
+            21 => {
+                let result = self.promoted();
+                self.resize(&result, "i32", ty)
+            }
             0 => self.pick(&[0, 1, -1, 3, 7, 100, -100, 127]).to_string(),
             1 => {
                 let narrow = self.pick(&INTEGERS);
@@ -406,9 +457,22 @@ impl Kernel {
             value!(self, "{extension} {narrow} {element} to i32")
         });
         let (operator, half) = (self.pick(&["add", "add", "sub", "mul"]), 1 << (bits(narrow) - 1));
-        let sum = self.combine(operator, "i32", &left, &right);
-        let (least, most) = self.pick(&[(0, 2 * half - 1), (-half, half - 1), (1, half)]);
-        let steps = match self.rng.u32(..4) {
+        let mut sum = self.combine(operator, "i32", &left, &right);
+        if self.rng.u32(..6) == 0 {
+            // A mixture, whose weights add up to 255 or nearly.
+            let weight = self.integer("i8", 0);
+            let weight = value!(self, "zext i8 {weight} to i32");
+            let rest = value!(self, "sub i32 {}, {weight}", self.pick(&[255, 255, 256, 254]));
+            let [left, right] =
+                [(left, weight), (right, rest)].map(|(term, share)| self.combine("mul", "i32", &term, &share));
+            sum = self.combine("add", "i32", &left, &right);
+        }
+        let (least, most) = self.pick(&[(0, 2 * half - 1), (-half, half - 1), (1, half), (0, 255), (-128, 127)]);
+        if operator == "mul" && self.rng.bool() {
+            sum = value!(self, "{} i32 {sum}, {}", self.pick(&["lshr", "ashr"]), self.pick(&[8, 15, 16, 16, 19]));
+        }
+        let steps = match self.rng.u32(..5) {
+            2 => [("add", 0); 2],
             0 => [("add", 1), (self.pick(&["lshr", "ashr"]), 1)],
             1 => [("add", 0), (self.pick(&["sdiv", "udiv", "srem"]), self.pick(&[3, 7, 10, 255, 1000]))],
             _ => [("smax", least), ("smin", most)],
@@ -443,6 +507,10 @@ impl Kernel {
     fn condition(&mut self, depth: u32) -> String {
         match self.rng.u32(..8) {
             0 => value!(self, "icmp slt i64 %x, 0"),
+            2 if depth > 0 => {
+                let (left, right) = (self.condition(0), self.condition(0));
+                value!(self, "icmp {} i1 {left}, {right}", self.pick(&["eq", "ne"]))
+            }
             1 if depth > 0 => {
                 let (left, right) = (self.float(0), self.float(0));
                 value!(self, "fcmp {} float {left}, {right}", self.pick(&["olt", "oge", "une", "ugt"]))

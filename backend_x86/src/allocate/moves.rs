@@ -76,7 +76,7 @@ pub fn reads_slot(op: Op, class: Class) -> bool {
         | Bsf | Bsr | Tzcnt | Lzcnt | Popcnt | Call | JumpIndirect | MovToVector | Cvtsi2ss | Cvtsi2sd | Addss
         | Mulss | Subss | Minss | Divss | Maxss | Sqrtss | Cmpss | Cvttss2si | Addsd | Mulsd | Subsd | Minsd
         | Divsd | Maxsd | Sqrtsd | Cmpsd | Cvttsd2si | Cvtss2sd | Cvtsd2ss | Ucomiss | Ucomisd | Roundss | Roundsd
-        | FmaddScalar => true,
+        | FmaddScalar | FmaddScalarTo => true,
         // Packed operations read sixteen aligned bytes or more, which the slot of a scalar does not have.
         _ => matches!(class, Class::Vector128 | Class::Vector256) && !op.form().intersects(Form::REGISTER_RM),
     }

@@ -132,8 +132,16 @@ impl Rebuild<'_, '_> {
                 let step = self.types.size(register);
                 for (at, register) in (0..size).step_by(step as usize).zip(self.parts(value)) {
                     let rest = size - at;
-                    let part =
-                        if rest < step { self.bits_of_registers(&[register], 8 * rest as u32) } else { register };
+                    let part = match rest {
+                        _ if rest >= step => register,
+                        // As a float it is stored straight from its register.
+                        4 | 8 => {
+                            let lane = if rest == 4 { Type::FLOAT } else { Type::DOUBLE };
+                            let floats = self.cast(Opcode::BitCast, register, self.machine.register(lane, 8 * step));
+                            self.extract_lane(floats, 0)
+                        }
+                        _ => self.bits_of_registers(&[register], 8 * rest as u32),
+                    };
                     self.write(part, spot.at(at));
                 }
             }

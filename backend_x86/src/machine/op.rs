@@ -338,6 +338,7 @@ ops! {
     Roundss [0x66_0f3a0a] VECTOR | TIED | IMM_BYTE;
     Roundsd [0x66_0f3a0b] VECTOR | TIED | IMM_BYTE;
     FmaddScalar [0x66_0f38a9] VEX_ONLY | WIDE | ACCUMULATES;
+    FmaddScalarTo [0x66_0f38b9] VEX_ONLY | WIDE | ACCUMULATES;
     Movaps [0x0f28] VECTOR;
     Movups [0x0f10] VECTOR;
     Storeups [0x0f11] VECTOR | FROM_A;

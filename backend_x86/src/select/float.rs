@@ -83,7 +83,11 @@ impl Select<'_> {
             Fma | FMulAdd => {
                 let [left, right] = self.commuted(self.operands(inst));
                 let (a, addend) = (self.reg(left), self.function.operand(inst, 2));
-                if self.has(Features::FMA) {
+                // The instruction overwrites one operand. That should be the addend, unless it can come from memory.
+                let is_in_memory = self.function.is_constant(addend) || self.foldable_load(addend).is_some();
+                if self.has(Features::FMA) && !is_in_memory {
+                    Row::new(Op::FmaddScalarTo, self.size(first)).a(self.reg(addend)).b(a).rm(self.rm(right))
+                } else if self.has(Features::FMA) {
                     Row::new(Op::FmaddScalar, self.size(first)).a(a).b(self.reg(right)).rm(self.rm(addend))
                 } else {
                     let product = arithmetic(Opcode::FMul, ty).a(a).rm(self.rm(right));

@@ -155,6 +155,11 @@ impl Select<'_> {
             odd @ (3 | 5 | 9) if self.policy.goal == Goal::Speed => {
                 shifted(self.define(Class::Int, times_odd(odd)), zeros)
             }
+            // A step quicker than a product, which counts in the chain of a hash.
+            odd @ (7 | 15 | 17 | 31 | 33 | 63 | 65) if zeros == 0 && self.policy.goal == Goal::Speed => {
+                let power = self.define(Class::Int, shifted(a, (odd + 1).ilog2()));
+                Row::of(if odd & 2 == 0 { Op::Add } else { Op::Sub }).a(power).rm(a)
+            }
             _ => match i32::try_from(factor) {
                 Ok(imm) => Row::of(Op::ImulImm).rm(a).imm(imm),
                 Err(_) => Row::of(Op::Imul).a(a).rm(self.number_register(factor)),

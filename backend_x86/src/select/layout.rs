@@ -13,6 +13,8 @@ use pilaster_ir::{Align, Arrange, Block, Column, Opcode};
 const JUMP_COST: f32 = 1.9;
 /// A loop is aligned if it goes round this often in each call.
 const MIN_ALIGNED_FREQUENCY: f32 = 4.0;
+/// The rows of a loop whose code may fit one cache line.
+const MAX_SHORT_ROWS: usize = 32;
 /// A block that runs less often than this in each call is cold.
 const COLD_FREQUENCY: f32 = 1.0 / 1000.0;
 
@@ -126,10 +128,36 @@ impl Select<'_> {
                 let flow = profile.frequency(from) * chance;
                 let goes_back = layout.links[to].position <= layout.links[from].position;
                 if goes_back && flow >= MIN_ALIGNED_FREQUENCY && flow * 2.0 >= profile.frequency(to) {
-                    self.out.blocks[start_of(to)].align = Align::at_least(16);
+                    self.out.blocks[start_of(to)].align = self.loop_alignment(to, from);
                 }
             }
         }
+    }
+
+    /// A trip that takes a cycle or two takes one more if its code lies in two cache lines.
+    fn loop_alignment(&self, top: Block, bottom: Block) -> Align {
+        let (function, layout) = (self.function, &self.tables.layout);
+        let [top, bottom] = [top, bottom].map(|block| layout.links[block].position.unwrap_or(0) as usize);
+        let loop_of = |position: usize| self.tables.profile.loops.innermost(layout.order[position]);
+        let is_entered_by_each_trip = top > 0 && loop_of(top - 1) == loop_of(top);
+        let mut rows = layout.order[top..=bottom].iter().flat_map(|&block| function.rows(block));
+        let is_call = |inst| function.opcode(inst).is_call() && function.intrinsic(inst).is_none();
+        let has_vector = |inst| {
+            function
+                .operands(inst)
+                .first()
+                .is_some_and(|&value| self.module.types.as_vector(function.ty(value)).is_some())
+        };
+        Align::at_least(match () {
+            () if is_entered_by_each_trip
+                || rows.clone().nth(MAX_SHORT_ROWS).is_some()
+                || rows.clone().any(is_call) =>
+            {
+                16
+            }
+            () if rows.any(has_vector) => 64,
+            () => 32,
+        })
     }
 
     /// Puts the selected blocks in order. A block's asides go into the first gap after it that nothing falls into.

@@ -3,8 +3,11 @@
 use super::evolution::Reading;
 use super::linear::Linear;
 use super::{Nest, Shape};
-use crate::facts::{low_bits, tracked_width};
+use crate::facts::{implied_parts, low_bits, tracked_width};
+use alloc::vec::Vec;
 use pilaster_ir::*;
+
+pub type Comparison = (IntPredicate, Value, Value);
 
 /// An exit that stays shut while `low predicate high`, where each trip brings the two closer by `stride`.
 pub struct Count {
@@ -34,10 +37,15 @@ impl Count {
 
 impl Nest<'_, '_> {
     /// The comparison that holds along edge number `edge` of `block`.
-    pub fn condition_of(&self, block: Block, edge: usize) -> Option<(IntPredicate, Value, Value)> {
+    pub fn condition_of(&self, block: Block, edge: usize) -> Option<Comparison> {
         let View::CondBr { condition, then, otherwise } = self.view(self.terminator(block)) else { return None };
+        self.comparison(condition, edge == 0).filter(|_| then != otherwise)
+    }
+
+    /// The comparison that holds if `condition` is `truth`.
+    pub fn comparison(&self, condition: Value, truth: bool) -> Option<Comparison> {
         let View::ICmp { predicate, left, right } = self.view(self.defining_inst(condition)?) else { return None };
-        (then != otherwise).then_some((if edge == 0 { predicate } else { predicate.inverse() }, left, right))
+        Some((if truth { predicate } else { predicate.inverse() }, left, right))
     }
 
     /// The count of a loop that runs each of its trips to the end.
@@ -46,12 +54,33 @@ impl Nest<'_, '_> {
     }
 
     pub fn count(&self, shape: &Shape, exiting: Block) -> Option<Count> {
+        let edge = self.regular_exit(shape, exiting)?;
+        self.count_while(shape, exiting, edge, self.condition_of(exiting, usize::from(edge == 0))?)
+    }
+
+    /// Adds the count of an exit, or those of the two conditions that keep it shut.
+    pub fn add_counts(&self, shape: &Shape, exiting: Block, counts: &mut Vec<Count>) -> Option<()> {
+        let edge = self.regular_exit(shape, exiting)?;
+        let View::CondBr { condition, .. } = self.view(self.terminator(exiting)) else { return None };
+        let Some(parts) = implied_parts(self, self.defining_inst(condition)?, edge == 1) else {
+            return self.count(shape, exiting).map(|count| counts.push(count));
+        };
+        parts.into_iter().try_for_each(|part| {
+            let count = self.count_while(shape, exiting, edge, self.comparison(part, edge == 1)?)?;
+            counts.push(Count { is_exact: false, ..count });
+            Some(())
+        })
+    }
+
+    /// The number of the edge by which `exiting` leaves, if every trip passes it once.
+    fn regular_exit(&self, shape: &Shape, exiting: Block) -> Option<usize> {
+        (self.loops.innermost(exiting) == Some(shape.id) && self.is_on_every_trip(shape, exiting)).then_some(())?;
+        self.successors(exiting).iter().position(|&target| !self.contains(shape, target))
+    }
+
+    fn count_while(&self, shape: &Shape, exiting: Block, edge: usize, stays: Comparison) -> Option<Count> {
         use IntPredicate::*;
-        if self.loops.innermost(exiting) != Some(shape.id) || !self.is_on_every_trip(shape, exiting) {
-            return None;
-        }
-        let edge = self.successors(exiting).iter().position(|&target| !self.contains(shape, target))?;
-        let (mut predicate, mut counter, mut bound) = self.condition_of(exiting, usize::from(edge == 0))?;
+        let (mut predicate, mut counter, mut bound) = stays;
         let mut moving = self.evolution(shape, counter, Reading::Wrapping)?;
         let mut fixed = self.evolution(shape, bound, Reading::Wrapping)?;
         if moving.step.is_zero() {

@@ -1,11 +1,12 @@
-//! Turns a store that fills or copies consecutive memory into one `memset`, `memcpy` or `memmove` in front of its loop.
+//! Turns a store that fills or copies consecutive memory into one `memset`, `memcpy` or `memmove` in front of its loop,
+//! and a search for the end of a string into `strlen`.
 
 use super::count::Count;
 use super::evolution::{Evolution, Reading};
-use super::{Nest, Shape};
+use super::{Nest, Shape, delete};
 use crate::alias::{ANYWHERE, Place, is_plain};
 use crate::bytes::is_bits;
-use crate::library::forgoes_builtins;
+use crate::library::{Routine, forgoes_builtins};
 use pilaster_ir::*;
 
 /// Rows of a loop that touch memory. Each store is checked against all of them.
@@ -28,6 +29,9 @@ pub fn run(nest: &mut Nest<'_, '_>) {
     }
     let shapes = nest.shapes();
     for shape in shapes.iter().filter(|shape| shape.is_innermost && shape.exits_at_latch()) {
+        if measure_string(nest, shape).is_some() {
+            continue;
+        }
         let touching = |&inst: &Inst| nest.behaviour(module, inst) != Behaviour::NONE && !nest.is_hint(inst);
         let touches: SmallVec<[Inst; MAX_TOUCHES]> = nest.body(shape).filter(touching).take(MAX_TOUCHES).collect();
         let has_stores = touches.len() < MAX_TOUCHES && touches.iter().any(|&inst| nest.opcode(inst) == Opcode::Store);
@@ -38,6 +42,21 @@ pub fn run(nest: &mut Nest<'_, '_>) {
             }
         }
     }
+}
+
+fn measure_string(nest: &mut Nest<'_, '_>, shape: &Shape) -> Option<()> {
+    let (module, latch) = (nest.module(), shape.latch?);
+    let (predicate, byte, end) = nest.condition_of(latch, usize::from(nest.successors(latch)[0] != shape.header))?;
+    let is_test = (predicate, nest.ty(byte), nest.as_int(end)) == (IntPredicate::Ne, Type::I8, Some(0));
+    let load = nest.row_in(shape, byte).filter(|&load| is_test && nest.opcode(load) == Opcode::Load)?;
+    let start = sweep(nest, shape, load, Type::I8).filter(|sweep| sweep.step == 1)?.address.start;
+    let is_library = module.find_global(b"strlen").is_none_or(|own| Routine::of(module, own) == Some(Routine::Strlen));
+    let measure = |nest: &mut Nest<'_, '_>| {
+        let string = nest.expand(&start, Type::PTR);
+        nest.note_merged(string);
+        nest.call_library(Type::I64, "strlen", &[string]).expect("it has a result")
+    };
+    (is_library && delete::is_idle(nest, shape)).then(|| delete::bypass(nest, shape, Some(&measure)))?
 }
 
 fn sweep(nest: &mut Nest<'_, '_>, shape: &Shape, access: Inst, ty: Type) -> Option<Sweep> {

@@ -74,7 +74,7 @@ loop_passes! {
         if matches!(nest.goal, Goal::Speed | Goal::Peak) {
             licm::run(nest);
             simplify_counters(nest);
-            unswitch::run(nest, if nest.goal == Goal::Peak { unswitch::Reach::Any } else { unswitch::Reach::Exits });
+            unswitch::run(nest, if nest.goal == Goal::Peak { unswitch::Reach::Any } else { unswitch::Reach::Cheap });
             if cfg!(feature = "extra-passes") && nest.goal == Goal::Peak {
                 interchange::run(nest);
             }
@@ -90,8 +90,8 @@ loop_passes! {
     };
     /// The steps that suit loops to the machine, which simplification would undo.
     finish |nest| {
-        licm::run_on_outer_loops(nest);
         reduce::run(nest);
+        licm::run_on_outer_loops(nest);
     };
 }
 

@@ -4,6 +4,7 @@
 
 use super::evolution::Reading;
 use super::{Nest, Shape};
+use crate::unreachable::keep_edge;
 use pilaster_ir::*;
 
 /// Rows that the copies may come to. In a longer body the loop's own instructions do not count.
@@ -12,7 +13,7 @@ const MAX_ROWS: usize = 48;
 const MAX_FUNCTION_ROWS: usize = 120;
 
 pub fn run(nest: &mut Nest<'_, '_>) {
-    for shape in nest.shapes().iter().filter(|shape| shape.blocks.len() == 1 && shape.is_copyable && !shape.has_calls) {
+    for shape in nest.shapes().iter().filter(|shape| shape.is_innermost && shape.is_copyable && !shape.has_calls) {
         let has = |name| nest.property(shape, name).is_some();
         let may_be_hot = nest.original_size <= MAX_FUNCTION_ROWS || nest.loops.parent(shape.id).is_some();
         if may_be_hot
@@ -44,7 +45,7 @@ fn own_counter(nest: &mut Nest<'_, '_>, shape: &Shape, trips: Value) -> Option<(
 }
 
 fn repeat(nest: &mut Nest<'_, '_>, shape: &Shape, trips: Value, copies: i64) {
-    let (&Shape { header, preheader, .. }, exit, origin) = (shape, shape.exits[0].1, nest.editor.origin);
+    let (&Shape { header, preheader, .. }, (latch, exit), origin) = (shape, shape.exits[0], nest.editor.origin);
     let covered = nest.binary_int(Opcode::And, trips, -copies);
     let (is_short, counter) = (nest.icmp_int(IntPredicate::Eq, covered, 0), own_counter(nest, shape, covered));
     let jump = nest.terminator(preheader);
@@ -59,14 +60,21 @@ fn repeat(nest: &mut Nest<'_, '_>, shape: &Shape, trips: Value, copies: i64) {
     let phi_of = |&(old, first): &(Value, Value)| (old, nest.phi(nest.ty(old), &[first], &[preheader]));
     let phis: SmallVec<[(Value, Value); 8]> = firsts.iter().map(phi_of).collect();
     let left = counter.is_none().then(|| nest.phi(Type::I64, &[covered], &[preheader]));
-    let is_copied = |&inst: &Inst| !nest.opcode(inst).has_targets();
-    let (rows, mut entries) = (SmallVec::<[Inst; 24]>::from_iter(nest.rows(header).filter(is_copied)), phis.clone());
+    nest.br(header);
+    let (mut entries, mut last, mut seams) = (phis.clone(), body, SmallVec::<[(Block, Block); 4]>::new());
+    let back_edge = usize::from(nest.successors(latch)[0] != header);
     for _ in 0..copies {
         nest.start_copy(&entries);
-        rows.iter().for_each(|&inst| _ = nest.copy_row(inst, &[]));
-        entries = nest.entries_from(header, header);
+        let first = nest.copy_loop(shape, last, true);
+        nest.redirect(last, header, first);
+        seams.push((first, last));
+        (entries, last) = (nest.entries_from(header, latch), nest.copies.block(latch));
+        let test = nest.terminator(last);
+        keep_edge(nest, test, back_edge);
     }
-    nest.editor.origin = origin;
+    let jump = nest.terminator(last);
+    nest.editor.erase(jump);
+    nest.editor.at(Position::End(last)).origin = origin;
     let mut back =
         SmallVec::<[(Value, Value); 8]>::from_iter(phis.iter().zip(&entries).map(|(phi, entry)| (phi.1, entry.1)));
     back.extend(left.map(|left| (left, nest.binary_int(Opcode::Add, left, -copies))));
@@ -78,13 +86,14 @@ fn repeat(nest: &mut Nest<'_, '_>, shape: &Shape, trips: Value, copies: i64) {
     nest.cond_br(is_last, after, body);
     for (phi, value) in back {
         let phi = nest.defining_inst(phi).expect("it was just made");
-        nest.editor.push_entry(phi, value, body);
+        nest.editor.push_entry(phi, value, last);
     }
+    seams.into_iter().rev().for_each(|(first, before)| nest.editor.merge_into(first, before));
 
     nest.editor.position = Position::End(after);
     let is_done = nest.icmp(IntPredicate::Eq, covered, trips);
     nest.cond_br(is_done, exit, rest);
-    nest.extend_phis(exit, header, after);
+    nest.extend_phis(exit, latch, after);
     nest.editor.position = Position::Start(rest);
     for (&(old, first), &(_, resumed)) in firsts.iter().zip(&entries) {
         let (start, phi) = (nest.phi(nest.ty(old), &[first, resumed], &[preheader, after]), nest.defining_inst(old));

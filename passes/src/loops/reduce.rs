@@ -2,6 +2,7 @@
 //!
 //! An address becomes an invariant base, plus a counter that the loop has anyway times 1, 2, 4 or 8, plus a constant.
 //! Failing that it gets a pointer of its own, which each trip advances. Addresses a constant apart share either.
+//! A bound that is a maximum only so that the test can be for equality goes as well.
 
 use super::evolution::{Evolution, Reading};
 use super::linear::Linear;
@@ -26,8 +27,62 @@ pub fn run(nest: &mut Nest<'_, '_>) {
         if shape.is_innermost && !shape.has_calls && shape.size <= MAX_SIZE {
             reduce_addresses(nest, shape, latch);
         }
+        nest.changed |= drop_maximum(nest, shape, latch).is_some();
         sink_increments(nest, shape, latch);
     }
+}
+
+/// `i != max(n, first)  ==>  i < n`, for a counter that the first trip tests as `first` and that moves up by one.
+fn drop_maximum(nest: &mut Nest<'_, '_>, shape: &Shape, latch: Block) -> Option<()> {
+    let is_back = nest.successors(latch)[0] == shape.header;
+    let (IntPredicate::Ne, x, y) = nest.condition_of(latch, usize::from(!is_back))? else { return None };
+    let (counter, bound) = if nest.is_invariant(shape, y) { (x, y) } else { (y, x) };
+    let maximum = nest
+        .defining_inst(bound)
+        .filter(|&inst| nest.is_invariant(shape, bound) && nest.opcode(inst) != Opcode::Phi)?;
+    let (reading, arms) = as_maximum(nest, shape, maximum)?;
+    let moving = nest.evolution(shape, counter, Reading::Wrapping).filter(|moving| moving.step == 1.into())?;
+    let is_first = |arm| nest.evolution(shape, arm, Reading::Wrapping).is_some_and(|own| own.start == moving.start);
+    let limit = arms[1 - arms.iter().position(|&arm| is_first(arm))?];
+    let less = if reading == Reading::Signed { IntPredicate::Slt } else { IntPredicate::Ult };
+    let branch = nest.terminator(latch);
+    let (old, test) = (
+        nest.operand(branch, 0),
+        nest.before(branch).icmp(if is_back { less } else { less.inverse() }, counter, limit),
+    );
+    nest.editor.set_operand(branch, 0, test);
+    nest.editor.erase_if_dead(old);
+    Some(())
+}
+
+/// The two numbers that `inst` chooses the greater of. One arm of a `select` may be one more than what is compared.
+fn as_maximum(nest: &Nest<'_, '_>, shape: &Shape, inst: Inst) -> Option<(Reading, [Value; 2])> {
+    let (condition, then, otherwise) = match (nest.intrinsic(inst), nest.view(inst)) {
+        (Some(Intrinsic::SMax), _) => return Some((Reading::Signed, [0, 1].map(|index| nest.operand(inst, index)))),
+        (Some(Intrinsic::UMax), _) => return Some((Reading::Unsigned, [0, 1].map(|index| nest.operand(inst, index)))),
+        (_, View::Select { condition, then, otherwise }) => (condition, then, otherwise),
+        _ => return None,
+    };
+    let (predicate, x, y) = nest.comparison(condition, true).filter(|test| !test.0.is_equality())?;
+    let (more, less) =
+        if matches!(predicate.unsigned(), IntPredicate::Ugt | IntPredicate::Uge) { (x, y) } else { (y, x) };
+    let (reading, is_strict) =
+        (Reading::of(predicate), matches!(predicate.unsigned(), IntPredicate::Ugt | IntPredicate::Ult));
+    // An arm that is not chosen must not be poison, so it adds one only to a number below a small constant.
+    let has_room = nest.as_int(less).is_some_and(|less| (0..i8::MAX.into()).contains(&less));
+    let excess = |arm: Value, compared: Value| match nest.defining_inst(arm) {
+        _ if arm == compared => Some(0),
+        Some(sum) => {
+            let is_next = matches!(nest.view(sum), View::Binary { opcode: Opcode::Add, left, right } if (left, nest.as_int(right)) == (more, Some(1)));
+            (is_next && compared == more && has_room && nest.flags(sum).contains(reading.flag())).then_some(1)
+        }
+        None => {
+            let [arm, compared] = [arm, compared].map(|value| nest.evolution(shape, value, reading));
+            arm?.start.distance_from(&compared?.start)
+        }
+    };
+    let margin = excess(then, more)?.checked_sub(excess(otherwise, less)?)?.checked_add(is_strict.into())?;
+    matches!(margin, 0 | 1).then_some((reading, [then, otherwise]))
 }
 
 fn reduce_addresses(nest: &mut Nest<'_, '_>, shape: &Shape, latch: Block) {

@@ -16,7 +16,42 @@ pub fn run(nest: &mut Nest<'_, '_>) {
     let shapes = nest.shapes();
     let chosen = Vec::from_iter(shapes.iter().filter_map(|shape| Some((shape, exit_edge(nest, shape)?))));
     chosen.iter().for_each(|(shape, _)| nest.close(shape, &[shape.header]));
+    let idle = Vec::from_iter(shapes.iter().filter_map(|shape| Some((shape, test_before_latch(nest, shape)?))));
     chosen.iter().for_each(|&(shape, exit)| rotate(nest, shape, exit));
+    idle.into_iter().for_each(|(shape, bottom)| drop_latch(nest, shape, bottom));
+}
+
+/// The block in front of a latch that only jumps, if it ends in the loop's test.
+fn test_before_latch(nest: &Nest<'_, '_>, shape: &Shape) -> Option<Block> {
+    let (latch, &[bottom]) = (shape.latch?, nest.cfg.predecessors(shape.latch?)) else { return None };
+    let is_bare = nest.rows(latch).nth(1).is_none() && nest.opcode(nest.terminator(latch)) == Opcode::Br;
+    (is_bare && shape.exits.iter().any(|edge| edge.0 == bottom)).then_some(bottom)
+}
+
+/// Makes the test in `bottom` the latch.
+fn drop_latch(nest: &mut Nest<'_, '_>, shape: &Shape, bottom: Block) {
+    let (latch, is_own) =
+        (shape.latch.expect("it was chosen for its latch"), nest.loops.innermost(bottom) == Some(shape.id));
+    if is_own && nest.opcode(nest.terminator(bottom)) == Opcode::CondBr {
+        give_properties(nest, bottom, properties(nest, latch));
+        crate::records::bypass(&mut nest.editor, latch);
+        nest.redirect(bottom, latch, shape.header);
+        crate::edges::rename_entry(&mut nest.editor, shape.header, latch, bottom);
+        nest.editor.erase_block(latch);
+        nest.reshaped();
+    }
+}
+
+fn properties(nest: &Nest<'_, '_>, latch: Block) -> Option<metadata::Metadata> {
+    nest.module().attachment(nest.attachments(nest.terminator(latch)), "llvm.loop").map(|node| node.handle)
+}
+
+fn give_properties(nest: &mut Nest<'_, '_>, latch: Block, properties: Option<metadata::Metadata>) {
+    if let Some(properties) = properties {
+        let bottom = nest.terminator(latch);
+        let attachments = nest.module().with_attachment(nest.attachments(bottom), "llvm.loop", properties);
+        nest.function_mut().set_attachments(bottom, attachments);
+    }
 }
 
 /// Which edge of the header leaves the loop, if it is to be rotated.
@@ -24,15 +59,10 @@ fn exit_edge(nest: &Nest<'_, '_>, shape: &Shape) -> Option<usize> {
     let (latch, test) = (shape.latch?, nest.terminator(shape.header));
     let limit = if nest.goal == Goal::Size { MAX_HEADER_ROWS_FOR_SIZE } else { MAX_HEADER_ROWS };
     let mut rows = nest.rows(shape.header).filter(|&inst| nest.opcode(inst) != Opcode::Phi);
-    // A latch that only jumps, behind a test, is the bottom of a loop that has been rotated.
-    let is_bare = nest.rows(latch).nth(1).is_none() && nest.opcode(nest.terminator(latch)) == Opcode::Br;
-    let bottom = match *nest.cfg.predecessors(latch) {
-        [only] if is_bare => only,
-        _ => latch,
-    };
     let is_due = shape.is_copyable
         && nest.opcode(test) == Opcode::CondBr
-        && shape.exits.iter().all(|edge| edge.0 != bottom)
+        && shape.exits.iter().all(|edge| edge.0 != latch)
+        && test_before_latch(nest, shape).is_none()
         && rows.nth(limit).is_none();
     nest.targets(test).iter().position(|&target| !nest.contains(shape, target)).filter(|_| is_due)
 }
@@ -40,9 +70,9 @@ fn exit_edge(nest: &Nest<'_, '_>, shape: &Shape) -> Option<usize> {
 fn rotate(nest: &mut Nest<'_, '_>, shape: &Shape, exit_edge: usize) {
     let (header, test) = (shape.header, nest.terminator(shape.header));
     let (exit, mut latch) = (nest.targets(test)[exit_edge], shape.latch.expect("it was chosen for its latch"));
-    let (module, body) = (nest.module(), nest.targets(test)[1 - exit_edge]);
+    let (properties, body) = (properties(nest, latch), nest.targets(test)[1 - exit_edge]);
     let is_only_entry = nest.cfg.predecessors(body).len() == 1;
-    let properties = module.attachment(nest.attachments(nest.terminator(latch)), "llvm.loop").map(|node| node.handle);
+
     if nest.opcode(nest.terminator(latch)) != Opcode::Br {
         let back = nest.successors(latch).iter().position(|&target| target == header).expect("it is the latch");
         latch = nest.split_edge(latch, back);
@@ -62,11 +92,7 @@ fn rotate(nest: &mut Nest<'_, '_>, shape: &Shape, exit_edge: usize) {
         nest.extend_phis(exit, header, block);
         copies
     });
-    if let Some(properties) = properties {
-        let bottom = nest.terminator(latch);
-        let attachments = module.with_attachment(nest.attachments(bottom), "llvm.loop", properties);
-        nest.function_mut().set_attachments(bottom, attachments);
-    }
+    give_properties(nest, latch, properties);
     crate::unreachable::keep_edge(nest, test, 1 - exit_edge);
     let jump = nest.terminator(header);
     nest.function_mut().set_attachments(jump, metadata::Attachments::EMPTY);

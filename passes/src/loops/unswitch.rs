@@ -10,6 +10,8 @@ use pilaster_ir::*;
 
 /// Rows of a loop that is worth having twice.
 const MAX_SIZE: usize = 80;
+/// The same for a counted loop without calls, in which the branch may be all that hinders the vectorizer.
+const MAX_KERNEL_SIZE: usize = 40;
 /// Conditions taken out of a loop, each of which may double it.
 const MAX_ROUNDS: usize = 3;
 
@@ -17,7 +19,8 @@ const MAX_ROUNDS: usize = 3;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     /// Those that every trip passes and that may leave. One copy is then no loop, and ends at the branch.
-    Exits,
+    /// Also any in a small loop that only counts and computes.
+    Cheap,
     Any,
 }
 
@@ -43,6 +46,7 @@ fn choose(nest: &mut Nest<'_, '_>, shape: &Shape, reach: Reach) -> Option<Inst> 
             || (nest.is_on_every_trip(shape, block)
                 && nest.opcode(nest.terminator(block)) == Opcode::CondBr
                 && shape.exits.iter().any(|edge| edge.0 == block))
+            || (shape.size <= MAX_KERNEL_SIZE && !shape.has_calls && nest.exact_count(shape).is_some())
     };
     let branch = shape.blocks.iter().map(|&block| nest.terminator(block)).find(|&branch| {
         matches!(nest.opcode(branch), Opcode::CondBr | Opcode::Switch)

@@ -126,6 +126,9 @@ impl Simplifier<'_, '_> {
     pub(super) fn visit_store(&mut self, operation: Operation, value: Value, address: Value, attachments: Attachments) {
         let (ty, is_plain) =
             (self.ty(value), operation.flags == Flags::NONE && !Access::from(operation.detail).is_atomic());
+        if is_plain && self.store_lanes(operation, value, address).is_some() {
+            return;
+        }
         let place = is_plain.then(|| self.aliases().typed_place(address, ty, attachments));
         // The type of a store says nothing of what was there before it.
         if place
@@ -140,6 +143,25 @@ impl Simplifier<'_, '_> {
             self.note(&place, Source::Stored(value));
             self.learn_accessed(address);
         }
+    }
+
+    /// Two floats that are in a vector only because a call passed them so are stored apart, like the other fields.
+    #[inline]
+    fn store_lanes(&mut self, operation: Operation, pair: Value, address: Value) -> Option<()> {
+        let lane = |vector, number| {
+            let [rest, lane, index] = *self.new.operands(self.row_of(vector, Opcode::InsertElement)?) else {
+                return None;
+            };
+            (self.new.as_int(index) == Some(number) && self.is_single_use(vector)).then_some((rest, lane))
+        };
+        let (rest, second) =
+            lane(pair, 1).filter(|_| self.module.types.as_vector(self.ty(pair)) == Some((Type::FLOAT, 2)))?;
+        let ((_, first), align) = (lane(rest, 0)?, Access::from(operation.detail).align());
+        self.store(first, address, align);
+        let next = self.offset(address, 4);
+        self.store(second, next, align.at_offset(4));
+        self.changed = true;
+        Some(())
     }
 
     #[inline]
@@ -267,7 +289,13 @@ impl Simplifier<'_, '_> {
         for (arm, loaded) in [then, otherwise].into_iter().zip(&mut loaded) {
             let place = self.aliases().typed_place(arm, operation.ty, attachments);
             *loaded = self.known_content(&place, operation.ty);
-            if loaded.is_none() && !self.aliases().is_readable(&place, Access::from(operation.detail).align()) {
+            let mut inner =
+                self.as_select(arm).into_iter().flat_map(|[_, then, otherwise]| [then, otherwise]).peekable();
+            let mut is_readable = |address| {
+                let place = self.aliases().typed_place(address, operation.ty, attachments);
+                self.aliases().is_readable(&place, Access::from(operation.detail).align())
+            };
+            if loaded.is_none() && !(if inner.peek().is_some() { inner.all(is_readable) } else { is_readable(arm) }) {
                 return None;
             }
         }

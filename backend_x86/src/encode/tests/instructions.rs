@@ -231,8 +231,10 @@ fn fault(row: &Row, features: Features) -> Option<String> {
             .iter()
             .any(|(range, listed)| *listed == size && registers.clone().any(|register| range.contains(&register)))
     };
-    let names_sized_register =
-        form.intersects(Form::WIDE) && !form.intersects(Form::BARE) && !row.rm.is_memory() && row.op != Op::FmaddScalar;
+    let names_sized_register = form.intersects(Form::WIDE)
+        && !form.intersects(Form::BARE)
+        && !row.rm.is_memory()
+        && !matches!(row.op, Op::FmaddScalar | Op::FmaddScalarTo);
     if has_size(Size::B32) != (row.size == Size::B32) || (names_sized_register && !has_size(row.size)) {
         return complain("size");
     }

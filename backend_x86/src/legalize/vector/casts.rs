@@ -1,6 +1,7 @@
 //! Casts of vectors. Those that change the lanes' width also change how many registers there are.
 
 use super::shuffle::ANY;
+use crate::Features;
 use crate::legalize::arithmetic::extension;
 use crate::legalize::form::Form;
 use crate::legalize::machine::SHORT_REGISTER_BITS;
@@ -47,6 +48,13 @@ impl Rebuild<'_, '_> {
                 let lower =
                     self.shuffle(halves, halves, &Vec::from_iter((0..self.lane_count(ty)).map(|lane| 2 * lane)));
                 Some(self.cast(Trunc, lower, ty))
+            }
+            // Unpacking doubles the lanes, and the registers of the result share the earlier steps.
+            (ZExt | SExt, _)
+                if to > 2 * from && self.machine.form(ty).part_count() > 1 && !self.machine.has(Features::SSE41) =>
+            {
+                let halfway = self.cast(opcode, value, self.with_width(ty, to / 2));
+                Some(self.cast(opcode, halfway, ty))
             }
             (ZExt | SExt, _) => {
                 self.widen_natively(opcode, value, ty).or_else(|| Some(self.interleave(opcode, value, ty)))

@@ -43,6 +43,9 @@ impl Recipe<'_> {
                 let product = self.arithmetic(Opcode::FMul, shape, x, y)?;
                 self.binary(shape.by_precision(Op::Addps, Op::Addpd), size, product, addend.into())
             }
+            (MinNum | MaxNum, &[_, y]) if self.has_no_nan(shape, y) => {
+                self.number_extremum(intrinsic == MinNum, shape, Flags::NNAN, y.into(), first)
+            }
             (MinNum | MaxNum, &[_, y]) => self.number_extremum(intrinsic == MinNum, shape, flags, first, y.into()),
             (Bswap, _) => self.permute_within_lanes(shape, first, |byte| shape.lane as usize - 1 - byte),
             _ => self.integer_intrinsic(intrinsic, shape, arguments)?,
@@ -54,6 +57,12 @@ impl Recipe<'_> {
         let (&[x, y, ..], true) = (arguments, self.has_integers(shape.size)) else { return None };
         let narrow = |byte, word| shape.by_lane([Some(byte), Some(word), None, None]);
         let (op, [a, rm]) = match intrinsic {
+            // As one row, so that a pack can take its place.
+            SMin | SMax if shape.lane == Size::B4 && !self.has(Features::SSE41) => {
+                let [then, otherwise] = if intrinsic == SMax { [x, y] } else { [y, x] };
+                let is_greater = self.binary(Pcmpgtd, shape.size, x.into(), y.into());
+                return Some(self.blend(shape, is_greater, then.into(), otherwise.into()));
+            }
             SMin | SMax | UMin | UMax => (self.extremum(intrinsic, shape)?, self.commuted(x, y)),
             SAddSat => (narrow(Paddsb, Paddsw)?, self.commuted(x, y)),
             UAddSat => (narrow(Paddusb, Paddusw)?, self.commuted(x, y)),
@@ -120,6 +129,13 @@ impl Recipe<'_> {
             }
         };
         self.push(step)
+    }
+
+    fn has_no_nan(&self, shape: Shape, value: Value) -> bool {
+        let is_nan = |&bits: &u64| {
+            if shape.lane == Size::B4 { f32::from_bits(bits as u32).is_nan() } else { f64::from_bits(bits).is_nan() }
+        };
+        self.lanes(value).is_some_and(|lanes| !lanes.iter().flatten().any(is_nan))
     }
 
     /// The instruction yields its second operand if either is NaN, which is wrong only if that one is.

@@ -2,8 +2,9 @@
 
 use super::carried::{Carried, Operator};
 use super::graph::{Kind, Node};
+use super::idioms::narrow_range;
 use super::memory::{Access, Layout};
-use super::narrow::operand_width;
+use super::narrow::{operand_width, short_product};
 use super::{Plan, Stage};
 use crate::loops::Nest;
 use crate::loops::evolution::Evolution;
@@ -34,8 +35,8 @@ pub struct Body<'b, 'a, 'm> {
     made: HashMap<(Node, u32), Value>,
     invariants: HashMap<(Node, u32), Value>,
     counters: Vec<Counter>,
-    /// The wide loads of the current part, by their leaders; for four fields, the even and the odd ones.
-    groups: SmallVec<[(usize, [Value; 2]); 4]>,
+    /// The wide loads of the current part: the leader, the even and the odd of four fields, and all that was loaded.
+    groups: SmallVec<[(usize, [Value; 2], Value); 4]>,
     /// For each carried value of an earlier trip, the vector of the previous part.
     previous: SmallVec<[(Node, Value); 2]>,
 }
@@ -114,9 +115,9 @@ impl Body<'_, '_, '_> {
     /// A sum starts at nothing in each lane, and its entry is added at the end.
     fn first_vector(&mut self, own: &Carried, entry: Value) -> Value {
         use Intrinsic::*;
-        let (module, ty) = (self.nest.module(), self.nest.ty(entry));
+        let (module, ty) = (self.nest.module(), self.plan.graph.nodes[own.node].ty);
         let lanes = match self.plan.graph.nodes[own.next_node].kind {
-            Kind::SumOfBytes => self.lanes * 8 / self.plan.graph.nodes[own.node].bits(),
+            Kind::SumOfBytes => self.lanes.max(16) * 8 / self.plan.graph.nodes[own.node].bits(),
             Kind::SumOfProducts => self.lanes / 2,
             _ => self.lanes,
         };
@@ -124,7 +125,7 @@ impl Body<'_, '_, '_> {
             |number: f32| if ty == Type::FLOAT { number.to_bits().into() } else { f64::from(number).to_bits().into() };
         let vector = module.types.vector(ty, lanes);
         match own.operator {
-            Some(Operator::Reduce(ReduceAdd | ReduceOr | ReduceXor)) => self.nest.zero(vector),
+            Some(Operator::Reduce(ReduceAdd | ReduceOr | ReduceXor) | Operator::Last(_)) => self.nest.zero(vector),
             Some(Operator::Reduce(ReduceMul)) => self.nest.int(vector, 1),
             Some(Operator::Reduce(ReduceAnd)) => self.nest.int(vector, -1),
             Some(Operator::Reduce(ReduceFAdd)) => self.nest.float(vector, float(-0.0)),
@@ -146,7 +147,11 @@ impl Body<'_, '_, '_> {
                 Kind::Compute(operation) => self.compute(node, operation),
                 Kind::Call(intrinsic, flags) => self.call(node, intrinsic, flags),
                 Kind::SumOfBytes => self.sum_of_bytes(node),
-                Kind::HighProduct => self.high_product(node),
+                Kind::HighProduct { is_signed } => {
+                    let factors = self.operands(node);
+                    self.high_product(&factors, is_signed)
+                }
+                Kind::Clamp { is_signed } => self.clamp(node, is_signed),
                 Kind::SumOfProducts => self.sum_of_products(node),
                 _ => continue,
             };
@@ -207,7 +212,8 @@ impl Body<'_, '_, '_> {
             let step = body.nest.expand(&evolution.step, ty);
             let whole = body.nest.binary_int(Mul, step, body.lanes.into());
             let [first, step, whole] = [first, step, whole].map(|value| splat(body.nest, value, body.lanes));
-            let numbers = Vec::from_iter((0..body.lanes).map(|lane| module.int(ty, lane.into())));
+            let flip = if body.plan.graph.is_reversed { body.lanes - 1 } else { 0 };
+            let numbers = Vec::from_iter((0..body.lanes).map(|lane| module.int(ty, (lane ^ flip).into())));
             let numbers = body.nest.constant(module.aggregate(body.vector(ty), &numbers));
             let offsets = body.nest.binary(Mul, step, numbers);
             (body.nest.binary(Add, first, offsets), whole)
@@ -230,6 +236,12 @@ impl Body<'_, '_, '_> {
         let mut operation = Operation { ty, flags: operation.flags & Flags::FAST, ..operation };
         match operation.opcode {
             Trunc | ZExt | SExt => return self.nest.cast(operation.opcode, operands[0], ty),
+            Mul if let Some(is_signed) = short_product(&self.plan.graph, node) => {
+                let (low, high) =
+                    (self.nest.binary(Mul, operands[0], operands[1]), self.high_product(&operands, is_signed));
+                let halves = self.nest.shuffle(low, high, &zip(1, self.lanes));
+                return self.nest.cast(BitCast, halves, ty);
+            }
             ICmp => {
                 let predicate = IntPredicate::from(operation.detail);
                 let is_natural = |&operand: &Node| self.plan.graph.nodes[operand].unsigned_bits() < data.width;
@@ -274,18 +286,33 @@ impl Body<'_, '_, '_> {
     }
 
     /// The selector knows the two products and their union as one instruction.
-    fn high_product(&mut self, node: Node) -> Value {
-        let (graph, value) = (&self.plan.graph, self.operands(node)[0]);
-        let factor = graph.as_constant(graph.nodes[node].operands[1]).expect("the factor is a constant") & 0xffff;
-        let [even, odd] = self.halves(value, LShr).map(|half| self.nest.binary_int(Mul, half, factor));
+    fn high_product(&mut self, factors: &[Value], is_signed: bool) -> Value {
+        let [left, right] = [0, 1].map(|index| self.halves(factors[index], if is_signed { AShr } else { LShr }));
+        let [even, odd] = [0, 1].map(|half| self.nest.binary(Mul, left[half], right[half]));
         let (even, odd) = (self.nest.binary_int(LShr, even, 16), self.nest.binary_int(And, odd, 0xffff_0000));
         let both = self.nest.binary(Or, even, odd);
-        self.nest.cast(BitCast, both, self.nest.ty(value))
+        self.nest.cast(BitCast, both, self.nest.ty(factors[0]))
+    }
+
+    /// The selector knows the limits and the truncation as one instruction.
+    fn clamp(&mut self, node: Node, is_signed: bool) -> Value {
+        let (data, wide) = (&self.plan.graph.nodes[node], self.operands(node)[0]);
+        let (least, most) = narrow_range(data.bits(), is_signed);
+        let limited =
+            [(Intrinsic::SMax, least), (Intrinsic::SMin, most)].into_iter().fold(wide, |value, (end, limit)| {
+                let limit = self.nest.int(self.nest.ty(wide), limit);
+                self.nest.apply(end, &[value, limit])
+            });
+        self.nest.cast(Trunc, limited, self.vector(data.ty))
     }
 
     /// The selector knows the three steps as one instruction.
     fn sum_of_bytes(&mut self, node: Node) -> Value {
-        let operands = self.operands(node);
+        let mut operands = self.operands(node);
+        if self.lanes < 16 {
+            let zeros = self.nest.zero(self.nest.ty(operands[1]));
+            operands[1] = self.nest.shuffle(operands[1], zeros, &Vec::from_iter(0..16));
+        }
         let eights = (0..3).fold(operands[1], |value, _| {
             let [low, high] = self.halves(value, LShr);
             self.nest.binary(Add, low, high)
@@ -343,7 +370,11 @@ impl Body<'_, '_, '_> {
         result
     }
 
+    /// Brings the lanes of a backward access into the order of the loop's other vectors, or out of it.
     fn reverse(&mut self, vector: Value) -> Value {
+        if self.plan.graph.is_reversed {
+            return vector;
+        }
         let unused = self.nest.poison(self.nest.ty(vector));
         self.nest.shuffle(vector, unused, &Vec::from_iter((0..self.lanes).rev()))
     }
@@ -383,7 +414,7 @@ impl Body<'_, '_, '_> {
                     let whole = self.touch(&graph.accesses[leader], |nest, align| nest.load(ty, address, align));
                     // Four fields are two pairs, so that no shuffle has more than two registers to draw on.
                     let pairs = if fields == 4 { [0, 1].map(|first| self.every(whole, 2, first)) } else { [whole; 2] };
-                    self.groups.push((leader, pairs));
+                    self.groups.push((leader, pairs, whole));
                 }
                 let pairs = self.groups.iter().find(|group| group.0 == leader).expect("it has been loaded").1;
                 if fields == 4 {
@@ -397,6 +428,19 @@ impl Body<'_, '_, '_> {
                 let value = self.touch(access, |nest, align| nest.load(element, address, align));
                 self.nest.insert_lane(vector, value, lane)
             }),
+            Layout::Indexed(entry) => {
+                let (subscripts, table) =
+                    (self.operands(access.node)[0], self.site.starts[index].expect("the access is live"));
+                let data = &graph.nodes[graph.nodes[access.node].operands[0]];
+                let extension = if data.is_signed || data.width == data.bits() { SExt } else { ZExt };
+                (0..lanes).fold(self.nest.poison(ty), |vector, lane| {
+                    let subscript = self.nest.extract_lane(subscripts, lane);
+                    let subscript = self.nest.cast(extension, subscript, Type::I64);
+                    let address = self.nest.element_address(entry, table, subscript);
+                    let value = self.touch(access, |nest, align| nest.load(element, address, align));
+                    self.nest.insert_lane(vector, value, lane)
+                })
+            }
         }
     }
 
@@ -404,7 +448,8 @@ impl Body<'_, '_, '_> {
         let (graph, lanes) = (&self.plan.graph, self.lanes);
         let (access, operands) = (&graph.accesses[index], self.operands(graph.accesses[index].node));
         let (place, value) = match access.layout {
-            Layout::Forward | Layout::Uniform => ((index, 0), operands[0]),
+            Layout::Uniform | Layout::Indexed(_) => return,
+            Layout::Forward => ((index, 0), operands[0]),
             Layout::Backward => ((index, lanes - 1), self.reverse(operands[0])),
             Layout::Merged => {
                 let later = operands[4..].chunks(2).chain([&operands[..2]]);
@@ -435,14 +480,15 @@ impl Body<'_, '_, '_> {
     /// The values that a group of stores writes, in the order of their addresses.
     fn interleave(&mut self, leader: usize, fields: u32) -> Value {
         let (graph, lanes) = (&self.plan.graph, self.lanes);
-        let mut member = |field| {
+        let member = |field| {
             let access = graph.accesses.iter().find(|access| access.layout == Layout::Group { leader, field, fields });
-            self.operands(access.expect("a group of stores is complete").node)[0]
+            access.expect("a group of stores is complete").node
         };
-        let values = SmallVec::<[Value; 4]>::from_iter((0..fields).map(&mut member));
-        let zip = |run: u32, len: u32| {
-            Vec::from_iter((0..2 * len).map(|at| at / run % 2 * len + at / (2 * run) * run + at % run))
-        };
+        let stores = SmallVec::<[Node; 4]>::from_iter((0..fields).map(member));
+        if let Some(moved) = self.rearrange(&stores) {
+            return moved;
+        }
+        let values = SmallVec::<[Value; 4]>::from_iter(stores.iter().map(|&store| self.operands(store)[0]));
         let first = self.nest.shuffle(values[0], values[1], &zip(1, lanes));
         if fields == 2 {
             return first;
@@ -454,6 +500,35 @@ impl Body<'_, '_, '_> {
         }
         self.nest.shuffle(first, second, &mask)
     }
+
+    /// One shuffle for `stores` that only copy the fields of another record, or fill some with one invariant.
+    fn rearrange(&mut self, stores: &[Node]) -> Option<Value> {
+        let (graph, lanes) = (&self.plan.graph, self.lanes);
+        let (mut record, mut filler, mut picks) = (None, None, SmallVec::<[Option<u32>; 4]>::new());
+        for source in stores.iter().map(|&store| graph.nodes[store].operands[0]) {
+            picks.push(match graph.nodes[source].kind {
+                Kind::Invariant(value) if *filler.get_or_insert(value) == value => None,
+                Kind::Load(index)
+                    if let Layout::Group { leader, field, fields } = graph.accesses[index].layout
+                        && *record.get_or_insert((leader, fields)) == (leader, fields) =>
+                {
+                    Some(field)
+                }
+                _ => return None,
+            });
+        }
+        let (leader, fields) = record?;
+        let whole = self.groups.iter().find(|group| group.0 == leader)?.2;
+        let rest = filler.map_or(whole, |filler| self.outside(|body| splat(body.nest, filler, lanes * fields)));
+        let mask = (0..lanes)
+            .flat_map(|lane| picks.iter().map(move |pick| pick.map_or(lanes * fields, |field| lane * fields + field)));
+        Some(self.nest.shuffle(whole, rest, &Vec::from_iter(mask)))
+    }
+}
+
+/// The mask that takes `run` lanes from each of two vectors of `len` lanes in turn.
+fn zip(run: u32, len: u32) -> Vec<u32> {
+    Vec::from_iter((0..2 * len).map(|at| at / run % 2 * len + at / (2 * run) * run + at % run))
 }
 
 pub fn apply_with_flags(

@@ -2,12 +2,12 @@
 //! the loop is over, or simply hold what the previous trip computed.
 
 use super::graph::{Graph, Kind, Node};
+use crate::facts::Facts;
+use crate::loops::evolution::{Assumption, Evolution};
 use crate::loops::{Nest, Shape};
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use pilaster_ir::*;
-
-/// Nodes between a term of a sum and the loads that show it to be narrow.
-const MAX_SOURCE_DEPTH: u32 = 5;
 
 pub struct Carried {
     pub phi: Value,
@@ -23,8 +23,9 @@ pub struct Carried {
 pub enum Operator {
     /// One of the `vector.reduce` intrinsics.
     Reduce(Intrinsic),
-    /// It becomes this invariant in any trip that meets a condition.
-    Flag(Value),
+    /// It becomes this invariant or counter in any trip that meets a condition. Each lane starts at zero and notes that
+    /// it has: for an invariant by all ones, and for a counter by the number of trips so far.
+    Last(Node),
 }
 
 pub fn explain(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Option<Vec<Carried>> {
@@ -38,6 +39,9 @@ pub fn explain(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Opt
         }
     }
     graph.nodes.keys().for_each(|node| recognize_extremum(graph, node));
+    for own in &mut all {
+        own.next_node = as_choice(nest, graph, own).unwrap_or(own.next_node);
+    }
     graph.roots = all.iter().map(|own| own.next_node).collect();
     graph.mark_live().then_some(())?;
     for index in 0..all.len() {
@@ -56,7 +60,11 @@ pub fn explain(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Opt
         } else if all.iter().any(|other| other.node != own.node && depends[other.next_node]) {
             return None;
         } else {
-            all[index].operator = Some(operator(graph, own.node, &depends)?);
+            let operator = operator(graph, own.node, &depends)?;
+            if let Operator::Last(source) = operator {
+                note_trips(nest, graph, source, &depends);
+            }
+            all[index].operator = Some(operator);
         }
     }
     for own in all.iter_mut().filter(|own| own.operator == Some(Operator::Reduce(Intrinsic::ReduceAdd))) {
@@ -64,6 +72,46 @@ pub fn explain(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Opt
     }
     graph.roots = all.iter().map(|own| own.next_node).collect();
     graph.mark_live().then_some(all)
+}
+
+/// `flag || c` and `flag && c`, as a choice between the flag and a constant.
+fn as_choice(nest: &mut Nest<'_, '_>, graph: &mut Graph, flag: &Carried) -> Option<Node> {
+    let next = Some(&graph.nodes[flag.next_node]).filter(|next| next.ty == Type::I1)?;
+    let (decided, pair) = match (next.opcode()?, &next.operands[..]) {
+        (Opcode::Or, &[x, y]) => (true, [x, y]),
+        (Opcode::And, &[x, y]) => (false, [x, y]),
+        (Opcode::Select, &[x, yes, y]) if graph.as_constant(yes) == Some(-1) => (true, [x, y]),
+        (Opcode::Select, &[x, y, no]) if graph.as_constant(no) == Some(0) => (false, [x, y]),
+        _ => return None,
+    };
+    let mut condition = pair[1 - pair.iter().position(|&node| node == flag.node)?];
+    if next.opcode() == Some(Opcode::Select) {
+        // Once the flag is decided, the condition may be poison.
+        condition = graph.compute(Opcode::Freeze, Type::I1, &[condition]);
+    }
+    let constant = graph.constant(nest, Type::I1, decided.into());
+    let operands = if decided { [condition, constant, flag.node] } else { [condition, flag.node, constant] };
+    Some(graph.compute(Opcode::Select, Type::I1, &operands))
+}
+
+/// Makes a phi and its selects, the nodes of `chain`, hold what [`Operator::Last`] says in place of `source`.
+fn note_trips(nest: &mut Nest<'_, '_>, graph: &mut Graph, source: Node, chain: &Column<Node, bool>) {
+    let chain = Vec::from_iter(chain.keys().filter(|&node| chain[node]));
+    let note = if let Kind::Invariant(_) = graph.nodes[source].kind {
+        let conditions = chain.iter().filter_map(|&node| graph.nodes[node].operands.first());
+        let bits = conditions.map(|&condition| graph.widest_source(condition)).fold(8, u32::max);
+        graph.constant(nest, Type::int(bits), -1)
+    } else {
+        let number = Evolution { start: 1.into(), step: 1.into() };
+        graph.assumptions.push(Assumption { number: number.clone(), least: 0, most: i32::MAX.into() });
+        graph.add(Kind::Counter(Box::new(number)), Type::I32, &[])
+    };
+    let (ty, bits) = (graph.nodes[note].ty, graph.nodes[note].bits());
+    for node in chain {
+        let data = &mut graph.nodes[node];
+        (data.ty, data.width, data.facts) = (ty, bits, Facts::unknown(bits));
+        data.operands.iter_mut().skip(1).filter(|arm| **arm == source).for_each(|arm| *arm = note);
+    }
 }
 
 /// `a < b ? a : b` is a minimum where NaNs and the signs of zeros do not matter.
@@ -96,13 +144,11 @@ fn operator(graph: &Graph, phi: Node, depends: &Column<Node, bool>) -> Option<Op
         let at = |index: usize| data.operands.get(index).is_some_and(|&operand| depends[operand]);
         let intrinsic = match (&data.kind, [at(0), at(1), at(2)]) {
             (Kind::Compute(Operation { opcode: Opcode::Select, .. }), [false, then, otherwise]) => {
-                let other = &graph.nodes[data.operands[if then { 2 } else { 1 }]];
-                match other.kind {
-                    _ if then && otherwise => {}
-                    Kind::Invariant(value) if other.ty.is_int() && other.ty != Type::I1 => {
-                        (*found.get_or_insert(Operator::Flag(value)) == Operator::Flag(value)).then_some(())?
-                    }
-                    _ => return None,
+                let other = data.operands[if then { 2 } else { 1 }];
+                let is_last = graph.nodes[other].is_free()
+                    && *found.get_or_insert(Operator::Last(other)) == Operator::Last(other);
+                if !(is_last || (then && otherwise)) {
+                    return None;
                 }
                 continue;
             }
@@ -120,13 +166,14 @@ fn operator(graph: &Graph, phi: Node, depends: &Column<Node, bool>) -> Option<Op
                 _ => return None,
             },
             (Kind::Call(FMulAdd, flags), [false, false, true]) if flags.contains(Flags::REASSOC) => ReduceFAdd,
-            (Kind::Call(intrinsic, flags), [left, right, false]) if left != right => match intrinsic {
+            (Kind::Call(intrinsic, _), [left, right, false]) if left != right => match intrinsic {
                 SMax => ReduceSMax,
                 SMin => ReduceSMin,
                 UMax => ReduceUMax,
                 UMin => ReduceUMin,
-                MaxNum if flags.contains(Flags::NNAN | Flags::NSZ) => ReduceFMax,
-                MinNum if flags.contains(Flags::NNAN | Flags::NSZ) => ReduceFMin,
+                // These two pass over a NaN and may yield either zero, so their order does not matter.
+                MaxNum => ReduceFMax,
+                MinNum => ReduceFMin,
                 _ => return None,
             },
             _ => return None,
@@ -145,7 +192,7 @@ fn compact_sum(nest: &mut Nest<'_, '_>, graph: &mut Graph, sum: &Carried) -> Opt
     };
     let (data, is_short) = (&graph.nodes[term], |&node: &Node| graph.nodes[node].signed_bits() <= 16);
     // Unless the term comes from narrow lanes, it would first have to be packed.
-    let is_extended = |bits| widest_source(graph, term, MAX_SOURCE_DEPTH) <= bits;
+    let is_extended = |bits| graph.widest_source(term) <= bits;
     match ty {
         Type::I32 | Type::I64 if data.unsigned_bits() <= 8 && is_extended(8) => {
             Some(graph.add(Kind::SumOfBytes, ty, &[sum.node, term]))
@@ -159,17 +206,5 @@ fn compact_sum(nest: &mut Nest<'_, '_>, graph: &mut Graph, sum: &Carried) -> Opt
             Some(graph.add(Kind::SumOfProducts, ty, &[sum.node, term, one]))
         }
         _ => None,
-    }
-}
-
-/// The width of the widest load that `node` is computed from, looking `depth` nodes down.
-fn widest_source(graph: &Graph, node: Node, depth: u32) -> u32 {
-    let data = &graph.nodes[node];
-    match data.kind {
-        Kind::Invariant(_) => 0,
-        Kind::Compute(_) | Kind::Call(..) if depth > 0 => {
-            data.operands.iter().map(|&operand| widest_source(graph, operand, depth - 1)).max().unwrap_or(0)
-        }
-        _ => data.bits(),
     }
 }

@@ -3,7 +3,7 @@
 use super::Stage;
 use super::graph::{Graph, Kind, Node, NodeData};
 use super::memory::{Dependences, Layout};
-use super::narrow::operand_width;
+use super::narrow::{operand_width, short_product};
 use crate::Vectors;
 use crate::loops::{Nest, Shape};
 use alloc::vec::Vec;
@@ -20,6 +20,8 @@ const BRANCH_COST: u32 = 2;
 const MAX_REGISTERS: u32 = 4;
 /// The cost up to which a body is repeated, so that the loop's own instructions and a sum's latency count for less.
 const MAX_INTERLEAVED_COST: u32 = 32;
+/// The most trips of one vector trip. A longer step would leave too much of a short loop to the later stages.
+const MAX_STEP: u32 = 64;
 /// The step from which the trips left over are worth a shorter vector loop.
 const MIN_STEP_WITH_SECOND_STAGE: u32 = 16;
 
@@ -40,7 +42,8 @@ pub fn choose(
     let (vectors, live) = (nest.vectors, || graph.nodes.iter().filter(|data| data.is_live()));
     let widest =
         live().filter(|data| !data.is_free() && !is_compact(graph, data)).map(|data| data.width).max()? * graph.fields;
-    let fewest = live().map(fewest_lanes).max()?;
+    let fewest =
+        graph.nodes.keys().filter(|&node| graph.nodes[node].is_live()).map(|node| fewest_lanes(graph, node)).max()?;
     let most = (MAX_REGISTERS * vectors.register_bits / widest).min(dependences.most_lanes);
     let most = trips.map_or(most, |trips| trips.min(most.into()) as u32);
     let cost = |lanes| Estimate { graph, vectors, lanes: lanes * graph.fields }.total();
@@ -68,23 +71,23 @@ pub fn choose(
     let fits = |&parts: &u32| {
         parts * lanes * widest <= registers * vectors.register_bits
             && parts * own <= MAX_INTERLEAVED_COST
-            && parts * lanes <= super::memory::MAX_LANES
+            && parts * lanes <= MAX_STEP
             && trips.is_none_or(|trips| u64::from(parts * lanes) <= trips)
     };
     let parts = [4, 2].into_iter().find(fits).unwrap_or(1);
     let mut stages = Vec::from([Stage { lanes, parts }]);
-    let shorter = (lanes * parts / 4).clamp(4.min(lanes), lanes).max(fewest);
+    let shorter = (lanes * parts / 4).min(8).clamp(4.min(lanes), lanes).max(fewest);
     if lanes * parts >= MIN_STEP_WITH_SECOND_STAGE && shorter < lanes * parts && pays(shorter, cost(shorter)) {
         stages.push(Stage { lanes: shorter, parts: 1 });
     }
     Some(stages)
 }
 
-fn fewest_lanes(data: &NodeData) -> u32 {
-    match data.kind {
-        Kind::SumOfBytes => 16,
-        Kind::SumOfProducts => 8,
-        Kind::HighProduct => 4,
+fn fewest_lanes(graph: &Graph, node: Node) -> u32 {
+    match graph.nodes[node].kind {
+        Kind::SumOfBytes | Kind::SumOfProducts => 8,
+        Kind::HighProduct { .. } => 4,
+        _ if short_product(graph, node).is_some() => 4,
         _ => 2,
     }
 }
@@ -103,7 +106,8 @@ fn scalar_cost(vectors: Vectors, data: &NodeData) -> u32 {
         (Kind::Call(Intrinsic::Sqrt, _), _) | (_, Some(FDiv)) => 6,
         (_, Some(UDiv | SDiv | URem | SRem)) => 4,
         (Kind::Call(Intrinsic::Fshl | Intrinsic::Fshr | Intrinsic::Bswap | Intrinsic::Fabs, _), _) => 1,
-        (Kind::Call(..) | Kind::SumOfProducts, _) => 2,
+        (Kind::Call(..) | Kind::SumOfProducts | Kind::HighProduct { .. }, _) => 2,
+        (Kind::Clamp { .. }, _) => 3,
         _ => 1,
     }
 }
@@ -122,7 +126,10 @@ impl Estimate<'_> {
                 let width = if source.ty == Type::I1 { data.width } else { operand_width(self.graph, node, index) };
                 if !source.is_free() && source.width != width && !converted.contains(&(operand, width)) {
                     converted.push((operand, width));
-                    total += self.resize(source.width, width, source.is_signed && source.ty != Type::I1);
+                    total += match source.ty {
+                        Type::I1 => self.registers(source.width.max(width)),
+                        _ => self.resize(source.width, width, source.is_signed),
+                    };
                 }
             }
         }
@@ -146,7 +153,7 @@ impl Estimate<'_> {
             Kind::Previous(_) => 2 * self.registers(data.width),
             Kind::Load(index) | Kind::Store(index) => self.access(index, data.width),
             Kind::SumOfBytes => 2 * self.registers(8),
-            Kind::HighProduct => self.registers(16),
+            Kind::HighProduct { .. } | Kind::Clamp { .. } => self.registers(data.width),
             Kind::SumOfProducts => 2 * self.registers(16),
             Kind::Compute(operation) => self.compute(node, operation),
             Kind::Call(intrinsic, flags) => {
@@ -170,7 +177,8 @@ impl Estimate<'_> {
             // Part of a register takes a further instruction to load or to store.
             Layout::Forward => registers + u32::from(!(self.lanes * width).is_multiple_of(128)),
             Layout::Merged => registers * 3,
-            Layout::Backward => registers * (1 + shuffle),
+            Layout::Backward => registers * (1 + shuffle * u32::from(!self.graph.is_reversed)),
+            Layout::Indexed(_) => self.lanes * if vectors.has_all_lane_widths { 5 } else { 6 },
             Layout::Blended => registers * 4,
             Layout::Masked => registers * if access.is_store { 6 } else { 2 },
             Layout::Group { fields: 3, .. } if width < 32 && !vectors.shuffles_bytes => self.lanes * 3,
@@ -191,6 +199,7 @@ impl Estimate<'_> {
             ZExt | SExt if source == 1 => u32::from(operation.opcode == ZExt),
             ZExt | SExt => return self.resize(source, width, operation.opcode == SExt),
             Trunc | Freeze | BitCast | PtrToInt | IntToPtr => 0,
+            Mul if short_product(self.graph, node).is_some() => 2,
             Mul => match width {
                 8 => 5,
                 32 if !is_rich && is_short() => 2,
@@ -199,7 +208,7 @@ impl Estimate<'_> {
                 64 => 7,
                 _ => 1,
             },
-            Shl | LShr | AShr => match (matches!(last.kind, Kind::Invariant(_)), width, operation.opcode) {
+            Shl | LShr | AShr => match (last.is_invariant(), width, operation.opcode) {
                 (true, 8 | 64, AShr) => 4,
                 (true, 8, _) => 2,
                 (true, ..) => 1,

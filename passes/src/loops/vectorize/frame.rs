@@ -2,11 +2,12 @@
 
 use super::body::{self, Site, apply_with_flags};
 use super::carried::{Carried, Operator};
+use super::graph::Kind;
 use super::memory::{Layout, Region};
 use super::{Plan, Stage};
 use crate::loops::evolution::{Assumption, Reading};
 use crate::loops::{Nest, Shape};
-use crate::scalarize::splat;
+
 use alloc::vec::Vec;
 use pilaster_ir::IntPredicate::*;
 use pilaster_ir::Opcode::*;
@@ -33,13 +34,13 @@ pub fn build(nest: &mut Nest<'_, '_>, shape: &Shape, plan: &Plan) {
         nest.close(shape, &shape.blocks);
     }
     nest.enter_preheader(shape);
-    let counts = Vec::from_iter(plan.counts.iter().map(|count| nest.expand_count(count)));
-    let least = counts.into_iter().reduce(|least, count| nest.apply(Intrinsic::UMin, &[least, count]));
-    let mut trips = nest.binary_int(Add, least.expect("the loop has an exit"), plan.may_finish.into());
-    if plan.counts.len() > 1 {
+    let mut counts = Vec::from_iter(plan.counts.iter().map(|count| nest.expand_count(count)));
+    if counts.len() > 1 {
         // An exit that the first trip does not reach may have poison for its bound.
-        trips = nest.unary(Freeze, trips);
+        counts.iter_mut().for_each(|count| *count = frozen(nest, *count));
     }
+    let least = counts.into_iter().reduce(|least, count| nest.apply(Intrinsic::UMin, &[least, count]));
+    let trips = nest.binary_int(Add, least.expect("the loop has an exit"), plan.may_finish.into());
     let (jump, origin, done) = (nest.terminator(shape.preheader), nest.editor.origin, nest.int(Type::I64, 0));
     let scalar = nest.editor.split_before(jump);
     let jump = nest.terminator(shape.preheader);
@@ -54,7 +55,12 @@ pub fn build(nest: &mut Nest<'_, '_>, shape: &Shape, plan: &Plan) {
     sources.extend(frame.leave_if(clashes, scalar));
     let starts = frame.starts();
     plan.stages.iter().for_each(|&stage| frame.add_stage(stage, &starts));
+    frame.store_finally(shape, &starts);
     frame.resume(shape, scalar, sources);
+}
+
+fn frozen(nest: &mut Nest<'_, '_>, value: Value) -> Value {
+    if nest.as_int(value).is_some() { value } else { nest.unary(Freeze, value) }
 }
 
 impl Stage {
@@ -84,37 +90,33 @@ impl Frame<'_, '_, '_> {
 
     /// Whether a false assumption, or a dependence that was not known before, forbids the vector loops.
     fn clashes(&mut self) -> Value {
-        let (dependences, mut any) = (&self.plan.dependences, self.nest.int(Type::I1, 0));
-        let assumptions = &self.plan.graph.assumptions;
-        for Assumption { number, least, most } in assumptions {
+        let (Plan { graph, dependences, stages, .. }, mut causes) = (self.plan, Vec::new());
+        for Assumption { number, least, most } in &graph.assumptions {
             // With 32-bit steps and counts nothing overflows, so what holds at both ends holds between them.
-            let is_long = self.nest.icmp_int(Ugt, self.trips, i32::MAX.into());
+            causes.push(self.nest.icmp_int(Ugt, self.trips, i32::MAX.into()));
             let last_trip = self.nest.binary_int(Sub, self.trips, 1);
-            let ends = [self.nest.expand(&number.start, Type::I64), self.nest.expand_at(number, Type::I64, last_trip)];
-            any = self.nest.binary(Or, any, is_long);
-            for end in ends {
+            for end in [self.nest.expand(&number.start, Type::I64), self.nest.expand_at(number, Type::I64, last_trip)] {
                 let beyond = self.nest.binary_int(Sub, end, *least);
-                let is_outside = self.nest.icmp_int(Ugt, beyond, most - least);
-                any = self.nest.binary(Or, any, is_outside);
+                causes.push(self.nest.icmp_int(Ugt, beyond, most - least));
             }
         }
         for gap in &dependences.gaps {
-            let (least, most) = gap.clashing(self.plan.stages[0].lanes);
+            let (least, most) = gap.clashing(stages[0].lanes);
             let distance = self.nest.expand(&gap.distance, Type::I64);
             let beyond = self.nest.binary_int(Sub, distance, least);
-            let clashes = self.nest.icmp_int(Ule, beyond, most - least);
-            any = self.nest.binary(Or, any, clashes);
+            causes.push(self.nest.icmp_int(Ule, beyond, most - least));
         }
         for pair in &dependences.disjoint {
             let [first, second] = pair.each_ref().map(|region| self.bounds(region));
             let (below, above) = (self.nest.icmp(Ult, first.0, second.1), self.nest.icmp(Ult, second.0, first.1));
-            let clashes = self.nest.binary(And, below, above);
-            any = self.nest.binary(Or, any, clashes);
+            causes.push(self.nest.binary(And, below, above));
         }
-        // An access that no trip makes may have poison for its address.
-        let may_be_poison = (dependences.has_checks() || !assumptions.is_empty())
-            && self.plan.graph.accesses.iter().any(|access| access.is_conditional);
-        if may_be_poison { self.nest.unary(Freeze, any) } else { any }
+        // An access that no trip makes may have poison for its address, which must not hide another cause.
+        let may_be_poison = graph.accesses.iter().any(|access| access.is_conditional);
+        causes.into_iter().fold(self.nest.int(Type::I1, 0), |any, cause| {
+            let cause = if may_be_poison { frozen(self.nest, cause) } else { cause };
+            self.nest.binary(Or, any, cause)
+        })
     }
 
     /// The first address of the region, and the one behind it.
@@ -136,9 +138,18 @@ impl Frame<'_, '_, '_> {
         let start = |access: &super::memory::Access| {
             let data = Some(&graph.nodes[access.node]).filter(|data| data.is_live())?;
             let address = self.nest.expand(&access.address.start, Type::PTR);
-            Some(if access.layout == Layout::Uniform { self.nest.load(data.ty, address, Align::ONE) } else { address })
+            let is_loaded = access.layout == Layout::Uniform && !access.is_store;
+            Some(if is_loaded { self.nest.load(data.ty, address, Align::ONE) } else { address })
         };
         graph.accesses.iter().map(start).collect()
+    }
+
+    /// Makes the stores to one address as the last of the vector loops' trips would have.
+    fn store_finally(&mut self, shape: &Shape, starts: &[Option<Value>]) {
+        for (store, address) in self.plan.graph.accesses.iter().zip(starts).filter(|pair| pair.0.is_final_store()) {
+            let value = self.value_in(shape, self.nest.operand(store.inst, 0), self.done, false);
+            self.nest.store(value, address.expect("a store is live"), Align::ONE);
+        }
     }
 
     fn add_stage(&mut self, stage: Stage, starts: &[Option<Value>]) {
@@ -186,19 +197,13 @@ impl Frame<'_, '_, '_> {
         let (nest, ty) = (&mut *self.nest, self.plan.graph.nodes[own.node].ty);
         let reduction = match own.operator {
             None => return nest.extract_lane(ends[0], stage.lanes - 1),
-            Some(Operator::Flag(set)) => {
-                let unset = splat(nest, entry, stage.lanes);
-                let changed = Vec::from_iter(ends.iter().map(|&end| nest.icmp(Ne, end, unset)));
-                let lanes =
-                    changed.into_iter().reduce(|some, more| nest.binary(Or, some, more)).expect("there is a part");
-                let any = apply_with_flags(nest, ReduceOr, Flags::NONE, Type::I1, &[lanes]);
-                return nest.select(any, set, entry);
-            }
+            Some(Operator::Last(source)) if self.plan.graph.nodes[source].is_invariant() => ReduceOr,
+            Some(Operator::Last(_)) => ReduceSMax,
             Some(Operator::Reduce(reduction)) => reduction,
         };
         let flags = match reduction {
             ReduceFAdd | ReduceFMul => Flags::REASSOC,
-            ReduceFMax | ReduceFMin => Flags::NNAN | Flags::NSZ,
+
             _ => Flags::NONE,
         };
         let combine = |nest: &mut Nest<'_, '_>, x: Value, y: Value| {
@@ -228,6 +233,20 @@ impl Frame<'_, '_, '_> {
             apply_with_flags(nest, extremum, flags, ty, &[x, y])
         };
         let lanes = ends[1..].iter().fold(ends[0], |all, &end| combine(nest, all, end));
+        if let Some(Operator::Last(source)) = own.operator {
+            let note = apply_with_flags(nest, reduction, flags, ty, &[lanes]);
+            let last = match &self.plan.graph.nodes[source].kind {
+                Kind::Invariant(value) => *value,
+                Kind::Counter(evolution) => {
+                    let trips = nest.cast(ZExt, note, Type::I64);
+                    let trip = nest.binary_int(Sub, trips, 1);
+                    nest.expand_at(evolution, nest.ty(entry), trip)
+                }
+                _ => unreachable!("the source is free"),
+            };
+            let is_unset = nest.icmp_int(Eq, note, 0);
+            return nest.select(is_unset, entry, last);
+        }
         match reduction {
             ReduceFAdd | ReduceFMul => apply_with_flags(nest, reduction, flags, ty, &[entry, lanes]),
             ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor => {

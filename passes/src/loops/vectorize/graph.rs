@@ -14,6 +14,10 @@ use pilaster_ir::*;
 
 /// Rows outside the loop that are looked through for the range of an invariant.
 const MAX_FACT_DEPTH: u32 = 2;
+/// Edges of a `switch`. Each becomes a comparison.
+const MAX_SWITCH_EDGES: usize = 12;
+/// Nodes between a value and the loads that show it to be narrow.
+const MAX_SOURCE_DEPTH: u32 = 5;
 
 entity! {
     /// A value, or a store, of one trip. Its operands come before it.
@@ -28,9 +32,9 @@ pub enum Kind {
     Carried,
     /// What this node, which comes before all users, was one trip earlier.
     Previous(Node),
-    /// The number of the access. Its operand is the mask, if it needs one.
+    /// The number of the access. Its operand is the mask or the subscript, if it needs one.
     Load(usize),
-    /// Its operands are the value and the mask.
+    /// Its operands are the value and the mask. A store to one address has neither.
     Store(usize),
     Compute(Operation),
     Call(Intrinsic, Flags),
@@ -38,8 +42,14 @@ pub enum Kind {
     SumOfBytes,
     /// A running sum plus the product of two 16-bit numbers. Each lane of the sum takes two products.
     SumOfProducts,
-    /// The upper half of the product of two unsigned 16-bit numbers, of which the second is a constant.
-    HighProduct,
+    /// The upper half of the product of two 16-bit numbers.
+    HighProduct {
+        is_signed: bool,
+    },
+    /// A signed number of twice the width, limited to the signed or the unsigned range of this one.
+    Clamp {
+        is_signed: bool,
+    },
     /// A row that has no vector form. That is no obstacle if only addresses and exits depend on it.
     Scalar,
 }
@@ -68,6 +78,8 @@ pub struct Graph {
     pub assumptions: Vec<Assumption>,
     /// The lanes that one trip takes. See [`super::records`].
     pub fields: u32,
+    /// Whether the first lane holds the last trip, as suits a loop that walks all its arrays backwards.
+    pub is_reversed: bool,
     of_value: HashMap<Value, Node>,
     /// The mask of each block that only some trips run.
     masks: SmallVec<[(Block, Node); 8]>,
@@ -91,6 +103,10 @@ impl NodeData {
 
     pub fn is_live(&self) -> bool {
         self.demand > 0
+    }
+
+    pub fn is_invariant(&self) -> bool {
+        matches!(self.kind, Kind::Invariant(_))
     }
 
     /// Whether it can be made at any width for nothing.
@@ -117,7 +133,11 @@ impl Graph {
     pub fn of(nest: &mut Nest<'_, '_>, shape: &Shape) -> Option<Self> {
         let mut graph = Self { fields: 1, ..Self::default() };
         for &block in &shape.blocks {
-            if !matches!(nest.opcode(nest.terminator(block)), Opcode::Br | Opcode::CondBr) {
+            let is_branch = match nest.view(nest.terminator(block)) {
+                View::Switch { value, .. } => lane_bits(nest.ty(value)) > Some(1),
+                view => matches!(view, View::Br(_) | View::CondBr { .. }),
+            };
+            if !is_branch || nest.successors(block).len() > MAX_SWITCH_EDGES {
                 return None;
             } else if !nest.is_on_every_trip(shape, block) {
                 graph.add_mask(nest, shape, block);
@@ -181,7 +201,29 @@ impl Graph {
     }
 
     pub fn as_constant(&self, node: Node) -> Option<i64> {
-        self.nodes[node].facts.as_constant().filter(|_| matches!(self.nodes[node].kind, Kind::Invariant(_)))
+        self.nodes[node].facts.as_constant().filter(|_| self.nodes[node].is_invariant())
+    }
+
+    /// The width of the widest load that `node` is computed from.
+    pub fn widest_source(&self, node: Node) -> u32 {
+        self.widest_within(node, MAX_SOURCE_DEPTH)
+    }
+
+    fn widest_within(&self, node: Node, depth: u32) -> u32 {
+        let data = &self.nodes[node];
+        match data.kind {
+            Kind::Invariant(_) => 0,
+            Kind::Compute(_) | Kind::Call(..) if depth > 0 => {
+                data.operands.iter().map(|&operand| self.widest_within(operand, depth - 1)).max().unwrap_or(0)
+            }
+            _ => data.bits(),
+        }
+    }
+
+    /// Whether both fit 16 bits as signed numbers, or else as unsigned ones.
+    pub fn as_short(&self, pair: [Node; 2]) -> Option<bool> {
+        let is_signed = pair.iter().all(|&node| self.nodes[node].signed_bits() <= 16);
+        (is_signed || pair.iter().all(|&node| self.nodes[node].unsigned_bits() <= 16)).then_some(is_signed)
     }
 
     fn mask(&self, block: Block) -> Option<Node> {
@@ -189,7 +231,8 @@ impl Graph {
     }
 
     fn add_mask(&mut self, nest: &mut Nest<'_, '_>, shape: &Shape, block: Block) {
-        let sources = SmallVec::<[Block; 4]>::from_slice(nest.cfg.predecessors(block));
+        let mut sources = SmallVec::<[Block; 4]>::from_slice(nest.cfg.predecessors(block));
+        sources.dedup();
         let edges =
             SmallVec::<[Node; 4]>::from_iter(sources.iter().map(|&from| self.edge_mask(nest, shape, from, block)));
         let mask = edges.into_iter().reduce(|some, more| self.compute(Opcode::Or, Type::I1, &[some, more]));
@@ -198,17 +241,30 @@ impl Graph {
 
     fn edge_mask(&mut self, nest: &mut Nest<'_, '_>, shape: &Shape, from: Block, to: Block) -> Node {
         let (outer, yes) = (self.mask(from), self.constant(nest, Type::I1, 1));
-        let View::CondBr { condition, then, otherwise } = nest.view(nest.terminator(from)) else {
-            return outer.unwrap_or(yes);
+        let (condition, is_taken) = match nest.view(nest.terminator(from)) {
+            _ if nest.successors(from).iter().all(|&target| target == to || !nest.contains(shape, target)) => {
+                return outer.unwrap_or(yes);
+            }
+            View::CondBr { condition, then, .. } => (self.node(nest, condition), to == then),
+            _ => self.case_mask(nest, nest.terminator(from), to),
         };
-        if then == otherwise || !nest.contains(shape, then) || !nest.contains(shape, otherwise) {
-            return outer.unwrap_or(yes);
-        }
-        let condition = self.node(nest, condition);
-        let own = if to == then { condition } else { self.compute(Opcode::Xor, Type::I1, &[condition, yes]) };
+        let own = if is_taken { condition } else { self.compute(Opcode::Xor, Type::I1, &[condition, yes]) };
         // The condition may be poison in the lanes that do not reach it.
         let no = self.constant(nest, Type::I1, 0);
         outer.map_or(own, |outer| self.compute(Opcode::Select, Type::I1, &[outer, own, no]))
+    }
+
+    /// A condition, and whether `switch` goes to `to` if that holds or if it does not.
+    fn case_mask(&mut self, function: &Function, switch: Inst, to: Block) -> (Node, bool) {
+        let View::Switch { value, default, cases, targets } = function.view(switch) else { unreachable!() };
+        let (value, is_equal) = (self.node(function, value), Operation::new(Opcode::ICmp, Type::I1));
+        let mut any = None;
+        for (&case, _) in cases.iter().zip(targets).filter(|&(_, &target)| (target == to) != (default == to)) {
+            let case = self.node(function, case);
+            let own = self.add(Kind::Compute(is_equal.with_detail(IntPredicate::Eq)), Type::I1, &[value, case]);
+            any = Some(any.map_or(own, |any| self.compute(Opcode::Or, Type::I1, &[any, own])));
+        }
+        (any.expect("the switch has another target"), default != to)
     }
 
     /// `None` if the row has an effect that the graph cannot have.
@@ -232,6 +288,17 @@ impl Graph {
             return lane_bits(ty).map(|_| self.add(Kind::Carried, ty, &[]));
         } else if opcode == Opcode::Phi {
             return Some(self.add_blend(nest, shape, inst));
+        } else if let View::ICmp { predicate, left, right } = nest.view(inst)
+            && predicate.is_equality()
+            && nest.ty(left) == Type::I1
+        {
+            let (pair, yes) = ([self.node(nest, left), self.node(nest, right)], self.constant(nest, ty, 1));
+            let differ = self.compute(Opcode::Xor, ty, &pair);
+            return Some(if predicate == IntPredicate::Ne {
+                differ
+            } else {
+                self.compute(Opcode::Xor, ty, &[differ, yes])
+            });
         }
         let arguments = &nest.operands(inst)[..nest.operands(inst).len() - usize::from(opcode == Opcode::Call)];
         let has_lanes = lane_bits(ty).is_some() && arguments.iter().all(|&value| lane_bits(nest.ty(value)).is_some());
@@ -251,6 +318,7 @@ impl Graph {
         let mut entries: SmallVec<[(Value, Block); 4]> =
             nest.operands(phi).iter().copied().zip(nest.targets(phi).iter().copied()).collect();
         entries.arrange_stably_by_key(|entry| nest.cfg.position(entry.1));
+        entries.dedup();
         let mut blend = self.node(nest, entries[0].0);
         for &(value, source) in &entries[1..] {
             let (mask, value) = (self.edge_mask(nest, shape, source, block), self.node(nest, value));
@@ -266,7 +334,18 @@ impl Graph {
         let (&pointer, stored) = nest.operands(inst).split_last().filter(|_| is_plain(nest, inst))?;
         let ty = stored.first().map_or(nest.result_type(inst), |&value| nest.ty(value));
         let size = i64::from(lane_bits(ty).filter(|&bits| bits > 1 && nest.ty(pointer) == Type::PTR)? / 8);
-        let mut address = nest.evolution_assuming(shape, pointer, Reading::Wrapping, Some(&mut self.assumptions))?;
+        let (is_store, mask) = (!stored.is_empty(), self.mask(nest.block_of(inst)));
+        let (mut operands, mut layout) = (SmallVec::<[Node; 2]>::new(), Layout::Scattered);
+        let mut address = match nest.evolution_assuming(shape, pointer, Reading::Wrapping, Some(&mut self.assumptions))
+        {
+            Some(address) => address,
+            None => {
+                let (table, subscript, element) = subscripted(nest, pointer).filter(|_| !is_store && mask.is_none())?;
+                operands.push(self.node(nest, subscript));
+                layout = Layout::Indexed(element);
+                nest.evolution(shape, table, Reading::Wrapping).filter(|table| table.step.is_zero())?
+            }
+        };
         // A stride that is a parameter is mostly 1. In a nest it is mostly the width of a matrix.
         if let (0, &[((stride, None), scale)]) = (address.step.constant, &address.step.terms[..])
             && scale == size
@@ -276,12 +355,13 @@ impl Graph {
             self.assumptions.extend((!self.assumptions.contains(&assumption)).then_some(assumption));
             address.step = size.into();
         }
-        let (is_store, index) = (!stored.is_empty(), self.accesses.len());
-        let mut operands = SmallVec::<[Node; 2]>::from_iter(stored.iter().map(|&value| self.node(nest, value)));
-        operands.extend(self.mask(nest.block_of(inst)));
+        if !(is_store && address.step.is_zero()) {
+            operands.extend(stored.iter().map(|&value| self.node(nest, value)).chain(mask));
+        }
+        let (index, is_conditional) = (self.accesses.len(), mask.is_some());
         let node = self.add(if is_store { Kind::Store(index) } else { Kind::Load(index) }, ty, &operands);
         self.nodes[node].facts = Facts::unknown(tracked_width(ty).unwrap_or(64));
-        let (is_conditional, layout) = (operands.len() > stored.len(), Layout::Scattered);
+
         self.accesses.push(Access { inst, node, is_store, is_conditional, size, address, layout, position: index });
         Some(node)
     }
@@ -300,6 +380,13 @@ impl Graph {
         }
         !self.nodes.iter().any(|data| data.is_live() && data.kind == Kind::Scalar)
     }
+}
+
+/// The table, the subscript and the type of element that `pointer` is made of.
+fn subscripted(function: &Function, pointer: Value) -> Option<(Value, Value, Type)> {
+    let step = function.defining_inst(pointer).filter(|&inst| function.opcode(inst) == Opcode::Gep)?;
+    let [table, subscript] = function.operands(step).try_into().ok()?;
+    (lane_bits(function.ty(subscript)) > Some(1)).then(|| (table, subscript, function.detail(step)))
 }
 
 fn vector_form(function: &Function, inst: Inst) -> Option<Kind> {

@@ -9,6 +9,11 @@ use pilaster_ir::*;
 /// The lanes that have saturating arithmetic and averages.
 const NARROW_WIDTHS: [u32; 2] = [8, 16];
 
+/// The least and the greatest number of a narrow lane.
+pub fn narrow_range(bits: u32, is_signed: bool) -> (i64, i64) {
+    if is_signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
+}
+
 pub struct Idioms<'i, 'a, 'm> {
     pub graph: &'i mut Graph,
     pub nest: &'i mut Nest<'a, 'm>,
@@ -27,6 +32,8 @@ impl Idioms<'_, '_, '_> {
             (&Kind::Compute(Operation { opcode, .. }), _) => match (opcode, operands) {
                 (UDiv | SDiv | URem | SRem, &[dividend, divisor]) => self.divide(opcode, dividend, divisor),
                 (LShr | AShr, &[sum, count]) if self.graph.as_constant(count) == Some(1) => self.average(sum),
+                (LShr | AShr, &[product, count]) => self.high_product(opcode, product, count),
+                (Add, &[left, right]) => self.mixture(left, right),
                 (Select, &[condition, then, otherwise]) => self.conditional_step(condition, then, otherwise),
                 _ => None,
             },
@@ -34,7 +41,7 @@ impl Idioms<'_, '_, '_> {
         };
         better.unwrap_or_else(|| {
             let node = self.graph.add(kind, self.ty, operands);
-            self.saturate(node).unwrap_or(node)
+            self.saturate(node).or_else(|| self.clamp(node)).unwrap_or(node)
         })
     }
 
@@ -55,7 +62,7 @@ impl Idioms<'_, '_, '_> {
         }
     }
 
-    fn operands_of(&self, node: Node, opcode: Opcode) -> Option<[Node; 2]> {
+    fn operands_of<const N: usize>(&self, node: Node, opcode: Opcode) -> Option<[Node; N]> {
         let data = &self.graph.nodes[node];
         data.operands[..].try_into().ok().filter(|_| data.opcode() == Some(opcode))
     }
@@ -90,6 +97,55 @@ impl Idioms<'_, '_, '_> {
         let half = self.with_number(LShr, differing, 1);
         let average = self.binary(Sub, either, half);
         Some(self.resize(ZExt, average, self.ty))
+    }
+
+    /// `a * b >> 16` for 16-bit numbers, which needs no wider lanes.
+    fn high_product(&mut self, shift: Opcode, product: Node, count: Node) -> Option<Node> {
+        let count = self.graph.as_constant(count).filter(|count| (16..32).contains(count) && self.ty == Type::I32)?;
+        let pair = self.operands_of(product, Mul).filter(|_| self.graph.widest_source(product) <= 16)?;
+        let kind = Kind::HighProduct { is_signed: self.graph.as_short(pair)? };
+        let pair = pair.map(|factor| self.resize(SExt, factor, Type::I16));
+        let high = self.graph.add(kind, Type::I16, &pair);
+        let high = self.with_number(shift, high, count - 16);
+        Some(self.resize(if shift == AShr { SExt } else { ZExt }, high, self.ty))
+    }
+
+    /// `a * k + b * (C - k)` is at most `C` times the greater of `a` and `b`, which the two terms do not show apart.
+    fn mixture(&mut self, left: Node, right: Node) -> Option<Node> {
+        let ([a, k], [b, rest]) = (self.operands_of(left, Mul)?, self.operands_of(right, Mul)?);
+        let ways = [[a, k, b, rest], [k, a, b, rest], [a, k, rest, b], [k, a, rest, b]];
+        let (a, b, whole) = ways
+            .into_iter()
+            .find_map(|[a, k, b, rest]| Some((a, b, self.complement(k, rest).or_else(|| self.complement(rest, k))?)))?;
+        let greatest = |node: Node| self.graph.nodes[node].facts.unsigned().1;
+        let most = whole.checked_mul(greatest(a).max(greatest(b))).filter(|most| most >> 16 == 0)?;
+        let bits = self.ty.int_bits().filter(|&bits| bits > 16)?;
+        let sum = self.binary(Add, left, right);
+        self.graph.nodes[sum].facts = Facts::within(Range::between(bits, 0, most));
+        Some(sum)
+    }
+
+    /// The constant that `part` and `rest` add up to, if neither exceeds it.
+    fn complement(&mut self, mut part: Node, mut rest: Node) -> Option<u64> {
+        if let (Some([first]), Some([second])) = (self.sources(part, ZExt), self.sources(rest, ZExt)) {
+            (part, rest) = (first, second);
+        }
+        let (whole, subject) = match (self.sources(rest, Sub), self.sources(rest, Xor)) {
+            (Some([whole, subject]), _) | (_, Some([subject, whole])) => (whole, subject),
+            _ => return None,
+        };
+        let is_subtracted = self.sources::<2>(rest, Sub).is_some();
+        let whole = self.graph.as_constant(whole).map(|_| self.graph.nodes[whole].facts.ones)?;
+        let is_within = subject == part && self.graph.nodes[part].facts.unsigned().1 <= whole;
+        (is_within && (is_subtracted || whole & whole.wrapping_add(1) == 0)).then_some(whole)
+    }
+
+    /// The operands of `node`, if it has this opcode, whether it is computed in the loop or in front of it.
+    fn sources<const N: usize>(&mut self, node: Node, opcode: Opcode) -> Option<[Node; N]> {
+        let Kind::Invariant(value) = self.graph.nodes[node].kind else { return self.operands_of(node, opcode) };
+        let inst = self.nest.defining_inst(value).filter(|&inst| self.nest.opcode(inst) == opcode)?;
+        let operands: [Value; N] = self.nest.operands(inst).try_into().ok()?;
+        Some(operands.map(|operand| self.graph.node(self.nest, operand)))
     }
 
     /// `c ? s + x : s  ==>  s + (c ? x : 0)` for a carried `s`. A mask then does for the `select`, and on narrow lanes.
@@ -128,6 +184,14 @@ impl Idioms<'_, '_, '_> {
                         return None;
                     };
                     let predicate = IntPredicate::from(test.detail);
+                    // x < 0 ? 0 : umin(x, C)
+                    if let (Kind::Call(Intrinsic::UMin, _), &[subject, most]) =
+                        (&graph.nodes[inner].kind, &graph.nodes[inner].operands[..])
+                        && (predicate, subject, other, graph.as_constant(bound))
+                            == (IntPredicate::Slt, compared, bound, Some(0))
+                    {
+                        return Some((subject, 0, graph.as_constant(most).filter(|&most| most >= 0)?));
+                    }
                     let is_own = other == bound && compared == self.limited(inner, depth - 1).0;
                     (is_own && predicate.is_signed()).then_some(())?;
                     (inner, bound, matches!(predicate, IntPredicate::Sgt | IntPredicate::Sge))
@@ -150,7 +214,7 @@ impl Idioms<'_, '_, '_> {
             Some(self.ty).filter(|ty| ty.int_bits() > Some(8)).map(|_| self.limited(node, 2))?;
         let opcode =
             self.graph.nodes[subject].opcode().filter(|opcode| subject != node && matches!(opcode, Add | Sub))?;
-        let (pair, reach) = (self.operands_of(subject, opcode)?, self.graph.nodes[subject].facts.signed());
+        let (pair, reach) = (self.operands_of::<2>(subject, opcode)?, self.graph.nodes[subject].facts.signed());
         let (intrinsic, extension, bits) =
             NARROW_WIDTHS.into_iter().filter(|&bits| Some(bits) < self.ty.int_bits()).find_map(|bits| {
                 let is_limited_to = |low: i64, high: i64| {
@@ -173,6 +237,28 @@ impl Idioms<'_, '_, '_> {
         let pair = pair.map(|node| self.resize(extension, node, Type::int(bits)));
         let saturated = self.graph.add(Kind::Call(intrinsic, Flags::NONE), Type::int(bits), &pair);
         Some(self.resize(extension, saturated, self.ty))
+    }
+
+    /// Any other number that is limited to the range of narrow lanes. The instructions that pack lanes do that.
+    fn clamp(&mut self, node: Node) -> Option<Node> {
+        let (subject, least, most) = matches!(self.ty, Type::I16 | Type::I32).then(|| self.limited(node, 2))?;
+        let reach = Some(self.graph.nodes[subject].facts.signed()).filter(|_| subject != node)?;
+        let (bits, is_signed) =
+            [(8, false), (8, true), (16, true), (16, false)].into_iter().find(|&(bits, is_signed)| {
+                let (low, high) = narrow_range(bits, is_signed);
+                Some(bits) < self.ty.int_bits()
+                    && (is_signed || bits == 8 || self.nest.vectors.has_all_lane_widths)
+                    && (least.max(reach.0), most.min(reach.1)) == (low.max(reach.0), high.min(reach.1))
+            })?;
+        let shifted = self.operands_of(subject, AShr).map_or(subject, |[whole, _]| whole);
+        let wide = match bits {
+            8 if self.graph.nodes[shifted].signed_bits() > 16 => {
+                self.graph.add(Kind::Clamp { is_signed: true }, Type::I16, &[subject])
+            }
+            _ => self.resize(SExt, subject, Type::int(2 * bits)),
+        };
+        let clamped = self.graph.add(Kind::Clamp { is_signed }, Type::int(bits), &[wide]);
+        Some(self.resize(if is_signed { SExt } else { ZExt }, clamped, self.ty))
     }
 
     /// No vector instruction divides, so a constant divisor becomes a product and a shift.
@@ -218,7 +304,7 @@ impl Idioms<'_, '_, '_> {
                 self.resize(ZExt, dividend, Type::I16),
                 self.graph.constant(self.nest, Type::I16, factor(short_shift) as i64),
             ];
-            let high = self.graph.add(Kind::HighProduct, Type::I16, &operands);
+            let high = self.graph.add(Kind::HighProduct { is_signed: false }, Type::I16, &operands);
             let quotient = self.with_number(LShr, high, i64::from(short_shift) - 16);
             self.graph.nodes[quotient].facts = Facts::within(Range::between(16, 0, (most / divisor) as u64));
             return Some(self.resize(ZExt, quotient, self.ty));

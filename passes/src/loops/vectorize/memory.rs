@@ -37,7 +37,7 @@ pub struct Access {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
-    /// A load of one address, which happens once in front of the vector loops.
+    /// An access to one address. It happens once: a load in front of the vector loops, and a store behind them.
     Uniform,
     Forward,
     Backward,
@@ -56,6 +56,8 @@ pub enum Layout {
     },
     /// Each lane is accessed by itself.
     Scattered,
+    /// A load of each lane by itself from a table of this type, with a subscript that follows no rule.
+    Indexed(Type),
 }
 
 pub struct Dependences {
@@ -95,23 +97,37 @@ impl Gap {
 }
 
 impl Access {
+    /// Whether each trip overwrites what the one before has stored.
+    pub fn is_final_store(&self) -> bool {
+        self.is_store && self.layout == Layout::Uniform
+    }
+
     fn step(&self) -> Option<i64> {
         self.address.step.as_constant().filter(|step| step.unsigned_abs() < MAX_DISTANCE)
     }
 }
 
 /// Also returns whether a vector trip reads past its last element, so that another trip must follow.
-pub fn examine(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Option<(Dependences, bool)> {
+pub fn examine(
+    nest: &mut Nest<'_, '_>,
+    shape: &Shape,
+    graph: &mut Graph,
+    most_trips: Option<u64>,
+) -> Option<(Dependences, bool)> {
     if graph.accesses.len() > MAX_ACCESSES || graph.assumptions.len() > MAX_CHECKS {
         return None;
     }
     for index in 0..graph.accesses.len() {
-        graph.accesses[index].layout = layout(nest, shape, graph, &graph.accesses[index])?;
+        graph.accesses[index].layout = layout(nest, shape, graph, &graph.accesses[index], most_trips)?;
     }
-    for access in graph.accesses.iter().filter(|access| !matches!(access.layout, Layout::Masked | Layout::Blended)) {
+    for access in graph
+        .accesses
+        .iter()
+        .filter(|access| access.is_conditional && !matches!(access.layout, Layout::Masked | Layout::Blended))
+    {
         graph.nodes[access.node].operands.truncate(access.is_store.into());
     }
-    merge_stores(graph);
+    merge_stores(nest, shape, graph);
     graph.mark_live();
     let (overreads, fields) = (form_groups(shape, graph), records::alike_fields(graph));
     if fields.is_some() {
@@ -119,39 +135,48 @@ pub fn examine(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Opt
     }
     let dependences = dependences(nest, graph)?;
     fields.into_iter().for_each(|fields| records::keep_first_field(graph, fields));
+    let mut live = graph.accesses.iter().filter(|access| graph.nodes[access.node].is_live());
+    graph.is_reversed = live.all(|access| matches!(access.layout, Layout::Backward | Layout::Uniform))
+        && !graph.nodes.iter().any(|data| matches!(data.kind, Kind::Previous(_)));
     Some((dependences, overreads))
 }
 
-/// Makes one store of those in the arms of a branch, if no other access comes between them.
-fn merge_stores(graph: &mut Graph) {
-    let is_same = |first: &Access, second: &Access| {
-        first.layout == Layout::Blended
-            && second.is_store
-            && (&first.address, first.size) == (&second.address, second.size)
-    };
-    let merged = Vec::from_iter(graph.accesses.chunk_by(is_same).filter_map(|run| {
-        let (last, ty) = (&run[run.len() - 1], graph.nodes[run[0].node].ty);
-        let is_whole =
-            run.len() > 1 && graph.accesses.iter().filter(|other| is_same(&run[0], other)).count() == run.len();
-        let is_alike = run.iter().all(|store| store.layout == Layout::Blended && graph.nodes[store.node].ty == ty);
-        (is_whole && is_alike).then(|| run[0].position..last.position)
-    }));
-    for earlier in merged {
-        let last = graph.accesses[earlier.end].node;
-        graph.accesses[earlier.end].layout = Layout::Merged;
-        for store in &graph.accesses[earlier] {
-            let operands = core::mem::take(&mut graph.nodes[store.node].operands);
-            graph.nodes[store.node].kind = Kind::Scalar;
-            graph.nodes[last].operands.extend(operands);
+/// Makes one store of those in the arms of a branch, if no trip makes another access between them.
+fn merge_stores(nest: &Nest<'_, '_>, shape: &Shape, graph: &mut Graph) {
+    for (index, last) in graph.accesses.iter().enumerate().filter(|(_, access)| access.layout == Layout::Blended) {
+        let is_same = |own: &Access| own.is_store && (&own.address, own.size) == (&last.address, last.size);
+        let may_wait = |store: &Access| {
+            let later = reached(nest, shape, nest.block_of(store.inst), &[]);
+            let is_passed = |other: &Access| is_same(other) || !later.contains(&nest.block_of(other.inst));
+            (store.layout, graph.nodes[store.node].ty) == (Layout::Blended, graph.nodes[last.node].ty)
+                && graph.accesses[store.position..index].iter().all(is_passed)
+        };
+        let earlier = graph.accesses[..index].iter().filter(|store| is_same(store));
+        if !graph.accesses[index + 1..].iter().any(is_same) && earlier.clone().all(may_wait) {
+            for store in earlier {
+                let operands = core::mem::take(&mut graph.nodes[store.node].operands);
+                graph.nodes[store.node].kind = Kind::Scalar;
+                graph.nodes[last.node].operands.extend(operands);
+            }
         }
+    }
+    for access in graph.accesses.iter_mut().filter(|access| graph.nodes[access.node].operands.len() > 2) {
+        access.layout = Layout::Merged;
     }
 }
 
-fn layout(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &Graph, access: &Access) -> Option<Layout> {
+fn layout(
+    nest: &mut Nest<'_, '_>,
+    shape: &Shape,
+    graph: &Graph,
+    access: &Access,
+    most_trips: Option<u64>,
+) -> Option<Layout> {
     let layout = match access.step() {
+        _ if access.layout != Layout::Scattered => access.layout,
         Some(step) if step == access.size => Layout::Forward,
         Some(step) if step == -access.size => Layout::Backward,
-        Some(0) if !access.is_store => Layout::Uniform,
+        Some(0) => Layout::Uniform,
         step if access.is_store && step?.abs() < access.size => return None,
         _ => Layout::Scattered,
     };
@@ -164,12 +189,9 @@ fn layout(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &Graph, access: &Access
     let blocks = SmallVec::<[Block; 4]>::from_iter(
         graph.accesses.iter().filter(stands_in).map(|other| nest.block_of(other.inst)),
     );
-    let is_harmless = covers_every_trip(nest, shape, &blocks)
-        || (layout == Layout::Uniform && {
-            let (place, align) =
-                (nest.aliases().accessed(access.inst), nest.detail::<pilaster_ir::Access>(access.inst).align());
-            nest.aliases().is_readable(&place, align)
-        });
+    let is_harmless = !reached(nest, shape, shape.header, &blocks).contains(&shape.latch?)
+        || (!access.is_store
+            && swept(nest, access, most_trips).is_some_and(|all| nest.aliases().is_readable(&all, Align::ONE)));
     match layout {
         _ if is_harmless && !access.is_store => Some(layout),
         Layout::Forward if is_harmless => Some(Layout::Blended),
@@ -178,15 +200,24 @@ fn layout(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &Graph, access: &Access
     }
 }
 
-/// Whether every path from the header to the latch passes one of `blocks`.
-fn covers_every_trip(nest: &Nest<'_, '_>, shape: &Shape, blocks: &[Block]) -> bool {
-    let mut missed = SmallVec::<[Block; 8]>::new();
-    for &block in shape.blocks.iter().filter(|block| !blocks.contains(block)) {
-        if block == shape.header || nest.cfg.predecessors(block).iter().any(|source| missed.contains(source)) {
-            missed.push(block);
+/// The blocks that a trip can reach from `start` without entering one of `barred`.
+fn reached(nest: &Nest<'_, '_>, shape: &Shape, start: Block, barred: &[Block]) -> SmallVec<[Block; 8]> {
+    let mut reached = SmallVec::<[Block; 8]>::new();
+    for &block in shape.blocks.iter().filter(|block| !barred.contains(block)) {
+        if block == start || nest.cfg.predecessors(block).iter().any(|source| reached.contains(source)) {
+            reached.push(block);
         }
     }
-    shape.latch.is_some_and(|latch| !missed.contains(&latch))
+    reached
+}
+
+/// All that `access` would touch if every trip made it, if that is known now.
+fn swept(nest: &mut Nest<'_, '_>, access: &Access, most_trips: Option<u64>) -> Option<Place> {
+    let (start, step) = (&access.address.start, access.step()?);
+    let distance = if step == 0 { 0 } else { step.checked_mul(i64::try_from(most_trips? - 1).ok()?)? };
+    let base = start.base(nest).filter(|_| start.terms.len() == 1 && distance.unsigned_abs() < MAX_DISTANCE)?;
+    let place = nest.aliases().place(base, distance.unsigned_abs() + access.size as u64);
+    Some(Place { offset: place.offset.checked_add(start.constant)?.checked_add(distance.min(0))?, ..place })
 }
 
 /// Joins the accesses to the fields of one array of records. Loads move up to the first, and stores down to the last.
@@ -241,6 +272,7 @@ fn dependences(nest: &mut Nest<'_, '_>, graph: &Graph) -> Option<Dependences> {
                 && nest.aliases().may_overlap(&places[index], &places[other])
             {
                 match first.step().filter(|_| first.step() == second.step()) {
+                    _ if [first, second].iter().any(|own| matches!(own.layout, Layout::Indexed(_))) => return None,
                     Some(step) => found.add_gap(first, second, step)?,
                     None => found.add_regions(
                         [first, second].map(|own| Region { address: own.address.clone(), size: own.size }),
@@ -253,10 +285,6 @@ fn dependences(nest: &mut Nest<'_, '_>, graph: &Graph) -> Option<Dependences> {
 }
 
 impl Dependences {
-    pub fn has_checks(&self) -> bool {
-        !self.gaps.is_empty() || !self.disjoint.is_empty()
-    }
-
     fn add_gap(&mut self, first: &Access, second: &Access, step: i64) -> Option<()> {
         let mut distance = second.address.start.clone().minus(&first.address.start)?;
         let offset =

@@ -70,15 +70,22 @@ fn plan(nest: &mut Nest<'_, '_>, shape: &Shape) -> Option<Plan> {
     {
         return None;
     }
-    let counts = shape.exits.iter().map(|edge| nest.count(shape, edge.0)).collect::<Option<Vec<_>>>()?;
+    let mut counts = Vec::new();
+    shape.exits.iter().try_for_each(|edge| nest.add_counts(shape, edge.0, &mut counts))?;
     let most_trips = counts.iter().filter_map(|count| count.constant).min().map(|count| count.saturating_add(1));
     let mut graph = graph::Graph::of(nest, shape)?;
     let carried = carried::explain(nest, shape, &mut graph)?;
-    let (dependences, overreads) = memory::examine(nest, shape, &mut graph)?;
+    let (dependences, overreads) = memory::examine(nest, shape, &mut graph, most_trips)?;
+    let is_reduced = |value: Value| carried.iter().any(|own| own.next == value && own.operator.is_some());
+    let mut final_values =
+        graph.accesses.iter().filter(|access| access.is_final_store()).map(|store| nest.operand(store.inst, 0));
+    if !final_values.all(|value| is_reduced(value) || nest.is_invariant(shape, value)) {
+        return None;
+    }
     narrow::run(&mut graph);
     let is_known_after = |value: Value| {
         nest.uses(value).all(|user| nest.contains(shape, nest.block_of(user.inst)))
-            || carried.iter().any(|own| own.next == value && own.operator.is_some())
+            || is_reduced(value)
             || nest.evolution(shape, value, super::evolution::Reading::Wrapping).is_some()
     };
     let may_finish = shape.exits_at_latch()

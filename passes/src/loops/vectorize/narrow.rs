@@ -48,7 +48,12 @@ pub fn run(graph: &mut Graph) {
 fn choose(graph: &Graph, node: Node) -> (u32, bool) {
     let data = &graph.nodes[node];
     let operands = || data.operands.iter().map(|&operand| &graph.nodes[operand]);
-    let held = operands().filter(|operand| !operand.is_free()).map(|operand| operand.width).max().unwrap_or(0);
+    let widest =
+        |skipped| operands().skip(skipped).filter(|operand| !operand.is_free()).map(|operand| operand.width).max();
+    // A mask is cheap to pack, so it does not widen what it chooses from.
+    let held = widest(usize::from(data.opcode() == Some(Select) && data.ty != Type::I1))
+        .or(widest(0).map(|mask| mask.min(lane(data.demand))))
+        .unwrap_or(0);
     let (bits, source) = (data.bits(), operands().next());
     let within = |least: u32, most: u32| lane(least.max(held)).min(most);
     let fitted = |most: u32| {
@@ -77,6 +82,14 @@ fn choose(graph: &Graph, node: Node) -> (u32, bool) {
     }
 }
 
+/// Whether the node is a 32-bit product of signed 16-bit lanes, or else of unsigned ones, if it is either.
+pub fn short_product(graph: &Graph, node: Node) -> Option<bool> {
+    let data = Some(&graph.nodes[node]).filter(|data| data.opcode() == Some(Mul) && data.width == 32)?;
+    let pair = [data.operands[0], data.operands[1]];
+    let is_narrow = |&factor: &Node| graph.nodes[factor].is_invariant() || graph.nodes[factor].width <= 16;
+    graph.as_short(pair).filter(|_| pair.iter().all(is_narrow))
+}
+
 /// The width at which the node takes its operand number `index`.
 pub fn operand_width(graph: &Graph, node: Node, index: usize) -> u32 {
     let data = &graph.nodes[node];
@@ -86,6 +99,9 @@ pub fn operand_width(graph: &Graph, node: Node, index: usize) -> u32 {
         _ if !operand.ty.is_int() => operand.bits(),
         (Kind::SumOfBytes, _) if index > 0 => 8,
         (Kind::SumOfProducts, _) if index > 0 => 16,
+        (Kind::Clamp { .. }, _) => operand.bits(),
+        (Kind::Load(_), _) => operand.width,
+        _ if short_product(graph, node).is_some() => 16,
         (_, Some(SIToFP)) if operand.signed_bits() <= 32 => operand.bits().min(32),
         (_, Some(UIToFP)) if operand.unsigned_bits() <= 32 => operand.bits().min(32),
         (_, Some(SIToFP | UIToFP | IntToPtr)) => operand.bits(),

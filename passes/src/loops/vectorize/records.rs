@@ -61,9 +61,10 @@ impl Comparison<'_> {
                     layouts => layouts == [0, self.field].map(|field| Layout::Group { leader, field, fields }),
                 }
             }
-            (Kind::Invariant(_) | Kind::Compute(_) | Kind::Call(..) | Kind::HighProduct, _) => {
-                model.kind == own.kind && model.ty == own.ty
-            }
+            (
+                Kind::Invariant(_) | Kind::Compute(_) | Kind::Call(..) | Kind::HighProduct { .. } | Kind::Clamp { .. },
+                _,
+            ) => model.kind == own.kind && model.ty == own.ty,
             _ => false,
         };
         self.left = self.left.saturating_sub(1);

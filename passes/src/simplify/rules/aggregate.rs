@@ -24,6 +24,9 @@ impl Simplifier<'_, '_> {
     }
 
     fn field(&mut self, aggregate: Value, path: &[u32]) -> Option<Value> {
+        if let ([0], Some(result)) = (path, self.unchecked(aggregate)) {
+            return Some(result);
+        }
         let mut source = aggregate;
         for _ in 0..MAX_INSERTIONS {
             let Some(inst) = self.row_of(source, InsertValue) else { break };

@@ -200,6 +200,16 @@ impl Simplifier<'_, '_> {
                 let mask = self.binary_int(Add, y, -1);
                 Some(self.binary(And, x, mask))
             }
+            // A branch may be all that says that it is a byte, and vectors have no branches.
+            _ if bits > 16
+                && constant.is_some()
+                && (left.possible() | right.possible()) >> 8 == 0
+                && self.as_extension(x).is_none() =>
+            {
+                let (x, y) = (self.cast(Trunc, x, Type::I8), self.cast(Trunc, y, Type::I8));
+                let narrow = self.flagged(opcode, flags, x, y);
+                Some(self.cast(ZExt, narrow, ty))
+            }
             // A narrow division is much quicker.
             _ if bits == 64 && constant.is_none() && (left.possible() | right.possible()) >> 32 == 0 => {
                 let (x, y) = (self.cast(Trunc, x, Type::I32), self.cast(Trunc, y, Type::I32));

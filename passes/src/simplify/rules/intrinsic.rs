@@ -63,17 +63,31 @@ impl Simplifier<'_, '_> {
 
     /// The plain operation of a checked or saturating one, if it cannot wrap.
     fn unwrapped(&mut self, intrinsic: Intrinsic, x: Value, y: Value) -> Option<Value> {
-        let (opcode, flag) = match intrinsic {
-            SAddOverflow | SAddSat => (Opcode::Add, Flags::NSW),
-            UAddOverflow | UAddSat => (Opcode::Add, Flags::NUW),
-            SSubOverflow | SSubSat => (Opcode::Sub, Flags::NSW),
-            USubOverflow | USubSat => (Opcode::Sub, Flags::NUW),
-            SMulOverflow => (Opcode::Mul, Flags::NSW),
-            _ => (Opcode::Mul, Flags::NUW),
-        };
+        let (opcode, flag) = plain_form(intrinsic)?;
         let is_safe = matches!((opcode, self.new.as_int(y)), (_, Some(0)) | (Opcode::Mul, Some(1)))
             || Facts::proven_flags(opcode, self.facts(x), self.facts(y)).contains(flag)
             || ((opcode, flag) == (Opcode::Sub, Flags::NUW) && self.decide(IntPredicate::Uge, x, y) == Some(true));
         is_safe.then(|| self.flagged(opcode, flag, x, y))
     }
+
+    /// The result of the checked operation `pair`, for its only user.
+    pub(super) fn unchecked(&mut self, pair: Value) -> Option<Value> {
+        let (intrinsic, &[x, y, ..]) = self.as_intrinsic(pair).filter(|_| self.is_single_use(pair))? else {
+            return None;
+        };
+        plain_form(intrinsic).map(|(opcode, _)| self.binary(opcode, x, y))
+    }
+}
+
+/// What a checked or saturating operation does, and the flag that says that it need do no more.
+fn plain_form(intrinsic: Intrinsic) -> Option<(Opcode, Flags)> {
+    Some(match intrinsic {
+        SAddOverflow | SAddSat => (Opcode::Add, Flags::NSW),
+        UAddOverflow | UAddSat => (Opcode::Add, Flags::NUW),
+        SSubOverflow | SSubSat => (Opcode::Sub, Flags::NSW),
+        USubOverflow | USubSat => (Opcode::Sub, Flags::NUW),
+        SMulOverflow => (Opcode::Mul, Flags::NSW),
+        UMulOverflow => (Opcode::Mul, Flags::NUW),
+        _ => return None,
+    })
 }

@@ -112,6 +112,14 @@ impl Simplifier<'_, '_> {
             });
         }
         let (predicate, a, b) = self.as_comparison(condition)?;
+        // a < b ? ext a : ext b  ==>  ext (a < b ? a : b)
+        if let Some(((extension, x), (other, y))) = self.as_extension(then).zip(self.as_extension(otherwise))
+            && extension == other
+            && ((x, y) == (a, b) || (x, y) == (b, a))
+        {
+            let narrow = self.select(condition, x, y);
+            return Some(self.cast(extension, narrow, ty));
+        }
         // From here on, `a` is the arm that `predicate` chooses.
         let (predicate, a, b, other) = match () {
             () if then == a => (predicate, a, b, otherwise),

@@ -121,6 +121,11 @@ impl Recipe<'_> {
             choices.into_iter().find(|&(width, stride, first)| is_strided(width, stride, first))?;
         // Each lane is brought into the range in which packing does not saturate.
         let wide = shape.with_lane(Size::within((width * stride) as u64));
+        if (stride, first) == (2, 0)
+            && let Some(packed) = self.pack_saturating(wide, [x, y])
+        {
+            return Some(packed);
+        }
         let kept = self.constant(wide, |_| (1 << (8 * width)) - 1);
         let is_unsigned = width == 1 || (first == 0 && self.has(Features::SSE41));
         let [x, y] = [x, y].map(|source| match (width, first) {
