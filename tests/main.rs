@@ -17,6 +17,7 @@ mod languages;
 mod loops;
 mod objects;
 mod operations;
+mod passes;
 mod projects;
 mod reduce;
 mod rewrites;

@@ -9,6 +9,8 @@ use std::{fmt, fs, io};
 const RUN_SECONDS: u32 = 10;
 const BUILD_SECONDS: u32 = 120;
 const PIPELINE_LENGTH: usize = 24;
+/// Most passes find nothing in a front end's output, so a pipeline may start with some of these.
+const PREPARATION: [&str; 5] = ["sroa", "instcombine", "simplifycfg", "loop-rotate", "indvars"];
 /// Of a tool's message.
 const LINES_SHOWN: usize = 8;
 
@@ -135,7 +137,8 @@ impl Compiler {
                 outcome(limited(&self.0, RUN_SECONDS).args(["opt", "--list-passes"]))?.map_err(io::Error::other)?;
             let names = Vec::from_iter(listing.lines().filter_map(|line| line.split(' ').next()));
             let mut rng = fastrand::Rng::with_seed(fs::metadata(module)?.len());
-            let picked = Vec::from_iter((0..PIPELINE_LENGTH).filter_map(|_| rng.choice(&names).copied()));
+            let mut picked = Vec::from_iter(PREPARATION.into_iter().take(rng.usize(..2 * PREPARATION.len())));
+            picked.extend((0..PIPELINE_LENGTH).filter_map(|_| rng.choice(&names).copied()));
             fs::write(&kept, picked.join(","))?;
         }
         fs::read_to_string(kept)

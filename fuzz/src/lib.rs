@@ -12,3 +12,4 @@ mod program;
 pub use compare::{Compiler, Verdict, Way};
 pub use hunt::{Finding, Generator, Report, hunt};
 pub use loops::module as loop_programs;
+pub use program::module as ir_programs;

@@ -158,7 +158,13 @@ impl Kernel {
         self.row("%total = alloca float");
         self.row("store float 1.0, ptr %total");
         row!(self, "%flag = alloca i1\n  store i1 {}, ptr %flag", self.rng.bool());
-        (0..self.rng.u32(1..3)).for_each(|_| self.add_loop());
+        for _ in 0..self.rng.u32(1..3) {
+            match self.rng.u32(..12) {
+                0 => self.add_idiom(),
+                1 => self.add_columns(),
+                _ => self.add_loop(),
+            }
+        }
         let total = value!(self, "load float, ptr %total");
         let (total, flag) = (value!(self, "fptosi float {total} to i64"), value!(self, "load i1, ptr %flag"));
         let mut hash = value!(self, "select i1 {flag}, i64 {total}, i64 %x");
@@ -173,6 +179,63 @@ impl Kernel {
     fn resize(&mut self, value: &str, from: &str, to: &str) -> String {
         let cast = if bits(to) < bits(from) { "trunc" } else { self.pick(&["sext", "zext"]) };
         if from == to { value.into() } else { value!(self, "{cast} {from} {value} to {to}") }
+    }
+
+    /// A loop whose trips can be counted without it, and which only sums a polynomial.
+    fn add_idiom(&mut self) {
+        let ([entry, top, done], (slot, ty)) = ([(); 3].map(|()| self.name()), self.variables[2].clone());
+        let (first, factor) = (self.resize("%x", "i64", ty), self.resize("%m", "i64", ty));
+        let (step, kind) = (self.rng.i32(-3..9), self.rng.u32(..5));
+        let start = if kind == 3 { self.rng.u32(..100).to_string() } else { first.clone() };
+        let end = value!(self, "getelementptr i8, ptr %a0, i64 %n");
+        row!(self, "store i8 0, ptr {end}\n  br label %{entry}\n{entry}:\n  br label %{top}\n{top}:");
+        let starts = [("i", "i64", "0"), ("x", ty, &start), ("term", ty, &factor), ("sum", ty, &first)];
+        let [trip, number, term, sum] =
+            starts.map(|(name, ty, start)| value!(self, "phi {ty} [{start}, %{entry}], [%{top}.{name}, %{top}]"));
+        let (less, product) =
+            (value!(self, "add {ty} {number}, -1"), value!(self, "mul {ty} {term}, {}", self.pick(&["3", &term])));
+        row!(
+            self,
+            "%{top}.i = add i64 {trip}, 1\n  %{top}.term = add {ty} {term}, {step}\n  %{top}.sum = add {ty} {sum}, {product}"
+        );
+        row!(
+            self,
+            "%{top}.x = {} {ty} {number}, {}",
+            if kind == 0 { "and" } else { "lshr" },
+            if kind == 0 { &less } else { "1" }
+        );
+        let goes_on = match kind {
+            1 => {
+                let address = value!(self, "getelementptr i8, ptr %a0, i64 {trip}");
+                let byte = value!(self, "load i8, ptr {address}");
+                value!(self, "icmp ne i8 {byte}, 0")
+            }
+            2 => value!(self, "icmp ult i64 %{top}.i, %n"),
+            _ => value!(self, "icmp ne {ty} %{top}.x, 0"),
+        };
+        row!(self, "br i1 {goes_on}, label %{top}, label %{done}\n{done}:\n  store {ty} %{top}.sum, ptr {slot}");
+    }
+
+    /// A nest whose inner loop walks down the columns of a matrix, and may depend on other rows and columns.
+    fn add_columns(&mut self) {
+        let ([entry, outer, inner, latch, done], ty) = ([(); 5].map(|()| self.name()), self.element);
+        let (width, columns, rows) = (self.pick(&[4, 8, 9]), self.rng.u32(1..11), self.rng.u32(1..9));
+        row!(self, "br label %{entry}\n{entry}:\n  br label %{outer}\n{outer}:");
+        let column = value!(self, "phi i64 [0, %{entry}], [%{outer}.next, %{latch}]");
+        row!(self, "br label %{inner}\n{inner}:");
+        let line = value!(self, "phi i64 [0, %{outer}], [%{inner}.next, %{inner}]");
+        let to = value!(self, "getelementptr [{width} x {ty}], ptr %a0, i64 {line}, i64 {column}");
+        let from =
+            value!(self, "getelementptr {ty}, ptr {to}, i64 {}", self.pick(&[0, 0, 1, 1 - width, -width, -width]));
+        let (old, term) = (value!(self, "load {ty}, ptr {from}, align 1"), self.resize(&line, "i64", ty));
+        let new = value!(self, "mul {ty} {old}, 3");
+        let new = value!(self, "add {ty} {new}, {term}");
+        row!(self, "store {ty} {new}, ptr {to}, align 1");
+        for (top, counter, bound, exit) in [(&inner, line, rows, &latch), (&outer, column, columns, &done)] {
+            row!(self, "%{top}.next = add nsw i64 {counter}, 1");
+            let goes_on = value!(self, "icmp slt i64 %{top}.next, {bound}");
+            row!(self, "br i1 {goes_on}, label %{top}, label %{exit}\n{exit}:");
+        }
     }
 
     fn add_loop(&mut self) {
@@ -282,7 +345,12 @@ impl Kernel {
             }
             6 => {
                 let (old, new) = (value!(self, "load {own}, ptr {slot}"), self.integer(own, 1));
-                let (difference, address) = (value!(self, "sub {own} {new}, {old}"), self.address(own, None));
+                let (other, other_ty) = self.variables[self.rng.usize(2..6)].clone();
+                let older = if other_ty == own { value!(self, "load {own}, ptr {other}") } else { old.clone() };
+                if other_ty == own {
+                    row!(self, "store {own} {old}, ptr {other}");
+                }
+                let (difference, address) = (value!(self, "sub {own} {new}, {older}"), self.address(own, None));
                 let subject = if self.rng.bool() { difference } else { new.clone() };
                 row!(self, "store {own} {subject}, ptr {address}, align 1\n  store {own} {new}, ptr {slot}");
             }
@@ -387,8 +455,19 @@ impl Kernel {
                 value!(self, "load {ty}, ptr {address}, align 1")
             }
             21 => {
-                let result = self.promoted();
-                self.resize(&result, "i32", ty)
+                let (left, right) = (self.integer(ty, 0), self.integer(ty, 0));
+                let [ahead, behind] =
+                    [(&left, &right), (&right, &left)].map(|(x, y)| value!(self, "sub {ty} {x}, {y}"));
+                let test = value!(self, "icmp {} {ty} {left}, {right}", self.pick(&["ugt", "ugt", "ule", "sgt"]));
+                match self.rng.u32(..5) {
+                    0 => value!(self, "call {ty} @llvm.ctpop.{ty}({ty} {left})"),
+                    1 => value!(
+                        self,
+                        "call {ty} @llvm.{}.{ty}.{ty}({ty} {left}, {ty} {right})",
+                        self.pick(&["scmp", "ucmp"])
+                    ),
+                    _ => value!(self, "select i1 {test}, {ty} {ahead}, {ty} {}", self.pick(&["0", &behind])),
+                }
             }
             0 => self.pick(&[0, 1, -1, 3, 7, 100, -100, 127]).to_string(),
             1 => {
@@ -416,12 +495,13 @@ impl Kernel {
                 self.combine(operator, ty, &left, &right)
             }
             11 | 12 => {
-                let (operand, count) = (self.integer(ty, depth - 1), self.rng.u32(1..bits(ty).min(20)));
-                value!(
-                    self,
-                    "{} {ty} {operand}, {count}",
-                    self.pick(&["shl", "lshr", "ashr", "lshr", "ashr", "udiv", "sdiv", "srem"])
-                )
+                let (operand, opcode) = (
+                    self.integer(ty, depth - 1),
+                    self.pick(&["shl", "lshr", "ashr", "lshr", "ashr", "udiv", "sdiv", "srem"]),
+                );
+                let divides = opcode.contains(['d', 'm']);
+                let most = if divides { 1 << self.rng.u32(3..bits(ty).min(32)) } else { bits(ty).min(20) };
+                value!(self, "{opcode} {ty} {operand}, {}", self.rng.u32(1..most))
             }
             13 => {
                 let (condition, then, otherwise) =
@@ -433,7 +513,7 @@ impl Kernel {
                 let difference = value!(self, "sub {ty} {left}, {right}");
                 value!(self, "call {ty} @llvm.abs.{ty}({ty} {difference}, i1 false)")
             }
-            16 | 17 => {
+            16..=18 => {
                 let result = self.promoted();
                 self.resize(&result, "i32", ty)
             }
@@ -473,7 +553,7 @@ impl Kernel {
         }
         let steps = match self.rng.u32(..5) {
             2 => [("add", 0); 2],
-            0 => [("add", 1), (self.pick(&["lshr", "ashr"]), 1)],
+            0 => [("add", self.rng.i32(0..2)), (self.pick(&["lshr", "ashr"]), 1)],
             1 => [("add", 0), (self.pick(&["sdiv", "udiv", "srem"]), self.pick(&[3, 7, 10, 255, 1000]))],
             _ => [("smax", least), ("smin", most)],
         };

@@ -83,6 +83,7 @@ passes! {
         "Expands the masked loads, stores, gathers and scatters that the processor lacks";
     SCALARIZER "scalarizer" Function(scalarize::operations) "Splits vector operations into one for each lane";
     LOOP_UNSWITCH "simple-loop-unswitch" Function(loops::unswitch) "Tests invariant conditions once, in front of their loop";
+    LOOP_UNSWITCH_ANY "simple-loop-unswitch<nontrivial>" Function(loops::unswitch) "The same pass, by the name of its full form";
     SIMPLIFYCFG "simplifycfg" Function(simplifycfg::run) "Joins and skips blocks, and turns branches into selects and switches";
     SINK "sink" Function(sink::run) "Moves instructions into the one arm of a branch that needs them";
     SLP "slp-vectorizer" Function(slp::run) "Joins stores to neighbouring addresses, and what they store, into vectors"

@@ -19,6 +19,8 @@ pub const CASES: &[(&str, &[Case])] = &[
         ("+%k = mul i64 %n, %n\n  br label %loop", "%k = mul i64 %n, %n; %t = add i64 %s, %k"),
         ("+phi", "%x = load i32, ptr %b; %y = mul i32 %x, 3; store i32 %y, ptr %b"),
         ("", "%x = load i32, ptr %b; %y = mul i32 %x, 3; store i32 %y, ptr %pa"),
+        ("+fmul", "%k = uitofp i64 %i to float; %q = fdiv arcp float %k, 4.0; store float %q, ptr %pa"),
+        ("", "%k = uitofp i64 %i to float; %q = fdiv float %k, 3.0; store float %q, ptr %pa"),
         ("", "%x = load volatile i64, ptr %b; %t = add i64 %s, %x"),
         ("", "%c = icmp ugt i64 %i, 99; br i1 %c, label %rare, label %join
             rare:; %q = udiv i64 7, %n; %x = load i64, ptr %b; br label %join; join:; %u = phi i64 [%q, %rare], [%s, %loop]
@@ -31,6 +33,8 @@ pub const CASES: &[(&str, &[Case])] = &[
         ("", "entry:; br label %loop; loop:; %i = phi i8 [120, %entry], [%next, %loop]
             %w = sext i8 %i to i64; %p = getelementptr i8, ptr %a, i64 %w; store i8 %i, ptr %p; %next = add i8 %i, 1
             %more = icmp ne i8 %next, -120; br i1 %more, label %loop, label %exit; exit:; ret i64 %w"),
+        ("-urem", "%k = add nuw i64 %i, 1; %r = urem i64 %k, 40; %t = add i64 %s, %r; bound 40"),
+        ("", "%k = add nuw i64 %i, 2; %r = urem i64 %k, 40; %t = add i64 %s, %r; bound 40"),
         ("-br i1", "%ok = icmp ult i64 %i, 40; br i1 %ok, label %on, label %out; out:; ret i64 %i; on:; bound 40"),
         ("", "%ok = icmp ult i64 %i, 39; br i1 %ok, label %on, label %out; out:; ret i64 %i; on:; bound 40"),
     ]),
@@ -41,10 +45,25 @@ pub const CASES: &[(&str, &[Case])] = &[
         ("", "%x = load i32, ptr %pb; store i32 %x, ptr %pa"),
         ("", "store i32 1, ptr %pa"),
         ("", "store i16 0, ptr %pa"),
+        ("", "store volatile i32 0, ptr %pa"),
+        ("+strlen", "entry:; %z = getelementptr i8, ptr %a, i64 %n; store i8 0, ptr %z; br label %loop
+            loop:; %i = phi i64 [0, %entry], [%next, %loop]; %p = getelementptr i8, ptr %a, i64 %i; %x = load i8, ptr %p
+            %next = add i64 %i, 1; %more = icmp ne i8 %x, 0; br i1 %more, label %loop, label %exit; exit:; ret i64 %i"),
+        ("+ctpop", "entry:; %m = sub i64 %n, 1; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]
+            %x = phi i64 [%m, %entry], [%y, %loop]; %less = add i64 %x, -1; %y = and i64 %less, %x; %next = add i64 %i, 1
+            %more = icmp ne i64 %y, 0; br i1 %more, label %loop, label %exit; exit:; ret i64 %next"),
+        ("+ctlz", "entry:; %m = sub i64 %n, 2; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]
+            %x = phi i64 [%m, %entry], [%y, %loop]; %y = lshr i64 %x, 1; %next = add i64 %i, 1
+            %more = icmp ne i64 %y, 0; br i1 %more, label %loop, label %exit; exit:; ret i64 %next"),
+        ("", "entry:; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]
+            %x = phi i64 [%n, %entry], [%y, %loop]; %y = lshr i64 %x, 2; %next = add i64 %i, 1
+            %more = icmp ne i64 %y, 0; br i1 %more, label %loop, label %exit; exit:; ret i64 %next"),
     ]),
     ("loop-deletion", &[
         ("-phi", "%t = add i64 %s, %n"),
-        ("", "%t = add i64 %s, %i"),
+        ("-phi", "%t = add i64 %s, %i"),
+        ("-phi", "%k = sub i64 %n, %i; %q = mul i64 %k, %i; %t = add i64 %q, %s"),
+        ("", "%t = xor i64 %s, %i"),
         ("", "store i32 1, ptr %pa"),
         ("", "entry:; br label %loop; loop:; %i = phi i64 [%n, %entry], [%half, %loop]; %half = lshr i64 %i, 1
             %more = icmp ne i64 %half, 0; br i1 %more, label %loop, label %exit; exit:; ret i64 0"),
@@ -56,9 +75,19 @@ pub const CASES: &[(&str, &[Case])] = &[
         ("+mul", "entry:; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]; %s = phi i64 [1, %entry], [%t, %loop]
             %t = mul i64 %s, 7; %next = add i64 %i, 1; %more = icmp ne i64 %next, %n; br i1 %more, label %loop, label %exit
             exit:; ret i64 %t"),
-        ("", "%x = load i64, ptr %pa; %t = xor i64 %s, %x; bound 300"),
+        ("+store", "%x = load i32, ptr %pb; %c = icmp slt i32 %x, 0; br i1 %c, label %low, label %on
+            low:; store i32 0, ptr %pa; br label %on; on:; %t = xor i64 %s, %i"),
+        ("-phi", "entry:; br label %loop; loop:; %i = phi i64 [3, %entry], [%next, %loop]; %p = getelementptr i8, ptr %a, i64 %i
+            store i8 1, ptr %p; %next = shl i64 %i, 1; %more = icmp ult i64 %next, 48; br i1 %more, label %loop, label %exit
+            exit:; ret i64 %next"),
+        ("", "%x = load i32, ptr %pa; %d = uitofp i32 %x to double; %r = call double @sqrt(double %d); %w = fptoui double %r to i64
+            %t = xor i64 %s, %w; bound 300"),
     ]),
     ("loop-load-elim", &[
+        ("+phi", "entry:; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]; %best = phi ptr [%b, %entry], [%kept, %loop]
+            %p = getelementptr i32, ptr %a, i64 %i; %x = load i32, ptr %best; %y = load i32, ptr %p; %c = icmp slt i32 %x, %y
+            %kept = select i1 %c, ptr %p, ptr %best; %next = add i64 %i, 1; %more = icmp ne i64 %next, %n
+            br i1 %more, label %loop, label %exit; exit:; store i32 5, ptr %kept; ret i64 0"),
         ("+phi", "%q = getelementptr i32, ptr %pa, i64 1; %x = load i32, ptr %pa; %y = mul i32 %x, 3; store i32 %y, ptr %q"),
         ("", "%q = getelementptr i32, ptr %pa, i64 1; %x = load i32, ptr %pa; store i32 %x, ptr %q; store i32 5, ptr %pb"),
     ]),
@@ -79,6 +108,15 @@ pub const CASES: &[(&str, &[Case])] = &[
             store i32 %x, ptr %p; %k = add nuw i64 %j, 1; %go = icmp ult i64 %k, 5; br i1 %go, label %inner, label %on; on:"),
     ]),
     ("loop-reduce", &[
+        ("-smax", "entry:; %m = sub i64 %n, 7; %most = call i64 @llvm.smax.i64(i64 %m, i64 1); br label %loop
+            loop:; %i = phi i64 [0, %entry], [%next, %loop]; %next = add i64 %i, 1; %more = icmp ne i64 %next, %most
+            br i1 %more, label %loop, label %exit; exit:; ret i64 %i"),
+        ("-select", "entry:; %m = sub i64 %n, 7; %c = icmp sgt i64 %m, 0; %k = add nsw i64 %m, 1; %most = select i1 %c, i64 %k, i64 1
+            br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]; %next = add i64 %i, 1; %done = icmp eq i64 %next, %most
+            br i1 %done, label %exit, label %loop; exit:; ret i64 %i"),
+        ("", "entry:; %most = call i64 @llvm.umax.i64(i64 %n, i64 5); br label %loop
+            loop:; %i = phi i64 [0, %entry], [%next, %loop]; %next = add i64 %i, 1; %more = icmp ne i64 %next, %most
+            br i1 %more, label %loop, label %exit; exit:; ret i64 %i"),
         ("+phi ptr", "%k = mul i64 %i, 3; %p = getelementptr i32, ptr %a, i64 %k; store i32 1, ptr %p"),
         ("-add i64", "%k = add i64 %i, %n; %p = getelementptr i32, ptr %a, i64 %k; store i32 1, ptr %p"),
         ("", INCREMENT),
@@ -106,12 +144,39 @@ pub const CASES: &[(&str, &[Case])] = &[
         ("+<4 x i32>", "%j = trunc i64 %i to i32; %k = add i32 %j, 3; %w = zext i32 %k to i64
             %p = getelementptr i32, ptr %a, i64 %w; store i32 %j, ptr %p"),
         ("", "%q = getelementptr i32, ptr %pa, i64 1; %x = load i32, ptr %pa; %y = add i32 %x, 1; store i32 %y, ptr %q"),
+        ("+reduce.smax", "%x = load i32, ptr %pa; %c = icmp slt i32 %x, 0; %t = select i1 %c, i64 %i, i64 %s"),
+        ("+reduce.or", "%x = load i32, ptr %pa; %c = icmp ult i32 %x, 99999999; %t = select i1 %c, i64 %n, i64 %s"),
+        ("", "%x = load i32, ptr %pa; %c = icmp slt i32 %x, 0; %w = zext i32 %x to i64; %t = select i1 %c, i64 %w, i64 %s"),
+        ("+reduce.add", "%x = load i32, ptr %pb; %w = zext i32 %x to i64; %t = add i64 %s, %w; store i64 %t, ptr %a"),
+        ("", "%x = load i32, ptr %pb; %w = zext i32 %x to i64; %t = add i64 %s, %w; store i64 %s, ptr %a"),
+        ("+icmp eq <", "%x = load i32, ptr %pb; %k = and i32 %x, 7; switch i32 %k, label %on [i32 1, label %one i32 4, label %one]
+            one:; %y = xor i32 %x, 9; br label %on; on:; %z = phi i32 [%y, %one], [%x, %loop]; store i32 %z, ptr %pa"),
+        ("+smin.v", "%x = load i32, ptr %pb; %h = ashr i32 %x, 22; %y = call i32 @llvm.smax.i32(i32 %h, i32 0)
+            %z = call i32 @llvm.smin.i32(i32 %y, i32 255); %w = trunc i32 %z to i8; %p = getelementptr i8, ptr %a, i64 %i
+            store i8 %w, ptr %p"),
+        ("+bitcast <8 x i16>", "%p = getelementptr i16, ptr %a, i64 %i; %x = load i16, ptr %p; %w = sext i16 %x to i32
+            %y = mul i32 %w, -12345; %h = ashr i32 %y, 17; %z = trunc i32 %h to i16; store i16 %z, ptr %p"),
+        ("+<4 x i32>", "entry:; %end = getelementptr i32, ptr %a, i64 %n; %last = ptrtoint ptr %end to i64; br label %loop
+            loop:; %p = phi ptr [%a, %entry], [%q, %loop]; store i32 7, ptr %p; %q = getelementptr i32, ptr %p, i64 1
+            %at = ptrtoint ptr %q to i64; %left = sub i64 %last, %at; %more = icmp sgt i64 %left, 7
+            br i1 %more, label %loop, label %exit; exit:; ret i64 0"),
+        ("+sitofp <", "%k = uitofp i64 %i to float; store float %k, ptr %pa"),
+        ("+fmul <", "entry:; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]; %s = phi float [3.0, %entry], [%t, %loop]
+            %p = getelementptr float, ptr %a, i64 %i; store float %s, ptr %p; %t = fadd fast float %s, 0.5; %next = add i64 %i, 1
+            %more = icmp ne i64 %next, %n; br i1 %more, label %loop, label %exit; exit:; store float %t, ptr %b; ret i64 0"),
+        ("", "%k = and i64 %s, 63; %p = getelementptr i32, ptr %a, i64 %k; %x = load i32, ptr %p; store i32 %x, ptr %pa
+            %t = add i64 %s, 5"),
+        ("", "%x = load atomic i32, ptr %pb monotonic, align 4; store i32 %x, ptr %pa"),
         ("", "%x = load volatile i32, ptr %pb; store i32 %x, ptr %pa"),
         ("", "%x = load i32, ptr %pb; %c = icmp slt i32 %x, 0; br i1 %c, label %low, label %on
             low:; store i32 0, ptr %pa; br label %on; on:"),
         ("", "entry:; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]; %s = phi float [0.0, %entry], [%t, %loop]
             %p = getelementptr float, ptr %a, i64 %i; %x = load float, ptr %p; %t = fadd float %s, %x; %next = add i64 %i, 1
             %more = icmp ne i64 %next, %n; br i1 %more, label %loop, label %exit; exit:; store float %t, ptr %b; ret i64 0"),
+    ]),
+    ("reassociate", &[
+        ("-sub", "%u = add i64 %i, %n; %v = add i64 %u, %s; %t = sub i64 %v, %i"),
+        ("", "%u = xor i64 %i, %n; %t = mul i64 %u, %s"),
     ]),
     ("slp-vectorizer", &[
         ("+fsub <2 x float>", "%qa = getelementptr i8, ptr %pa, i64 4; %qb = getelementptr i8, ptr %pb, i64 4

@@ -53,7 +53,11 @@ impl Select<'_> {
             }
             SIToFP | UIToFP => {
                 let size = if opcode == UIToFP && from == Type::I32 { Size::B8 } else { self.size(first).widened() };
-                let source = self.extended(first, size, opcode == SIToFP);
+                let source = if size == self.size(first) {
+                    self.rm(first)
+                } else {
+                    self.extended(first, size, opcode == SIToFP).into()
+                };
                 // The instruction keeps the upper lanes, so it would wait for whatever wrote them last.
                 let cleared = self.define(Class::Float, Row::new(Op::Zero, Size::B8));
                 Row { size, ..scalar(to, Op::Cvtsi2ss, Op::Cvtsi2sd) }.a(cleared).rm(source)

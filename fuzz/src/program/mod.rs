@@ -10,6 +10,7 @@ mod call;
 mod control;
 mod digest;
 mod float;
+mod idiom;
 mod integer;
 mod memory;
 mod source;
@@ -79,8 +80,14 @@ impl<'s> Program<'s> {
         let exotic = rng.bool();
         let mut palette = Vec::from_iter((0..rng.usize(1..6)).map(|_| Type::random(&mut rng, exotic)));
         palette.push(one_of(&mut rng, &[types::I32, types::I64]));
-        let families =
-            [integer::STATEMENTS, float::STATEMENTS, vector::STATEMENTS, memory::STATEMENTS, control::STATEMENTS];
+        let families = [
+            integer::STATEMENTS,
+            float::STATEMENTS,
+            vector::STATEMENTS,
+            memory::STATEMENTS,
+            control::STATEMENTS,
+            idiom::STATEMENTS,
+        ];
         let mut statements = vec![integer::arithmetic as Statement];
         for &statement in families.into_iter().flatten() {
             statements.extend(std::iter::repeat_n(statement, one_of(&mut rng, &[0, 0, 1, 1, 3])));

@@ -45,7 +45,7 @@ pub fn run(nest: &mut Nest<'_, '_>) {
                 Uge => as_signed(Sge, y),
             }
         };
-        let mut decided = SmallVec::<[(Inst, bool); 4]>::new();
+        let (mut decided, mut wrapping) = (SmallVec::<[(Inst, bool); 4]>::new(), SmallVec::<[Inst; 2]>::new());
         for inst in nest.loops.own_blocks(shape.id).iter().flat_map(|&block| nest.rows(block)) {
             if nest.opcode(inst) == Opcode::ICmp
                 && let View::ICmp { predicate, left, right } = nest.view(inst)
@@ -54,7 +54,19 @@ pub fn run(nest: &mut Nest<'_, '_>) {
             {
                 let mut outcomes = [(predicate, true), (predicate.inverse(), false)].into_iter();
                 decided.extend(outcomes.find(|outcome| holds(outcome.0, left, right)).map(|outcome| (inst, outcome.1)));
+            } else if nest.opcode(inst) == Opcode::URem
+                && holds(IntPredicate::Ule, nest.operand(inst, 0), nest.operand(inst, 1))
+            {
+                wrapping.push(inst);
             }
+        }
+        // (i + 1) % n  ==>  i + 1 == n ? 0 : i + 1
+        for inst in wrapping {
+            let [number, size] = [0, 1].map(|index| nest.operand(inst, index));
+            let (is_end, zero) = (nest.before(inst).icmp(IntPredicate::Eq, number, size), nest.zero(nest.ty(size)));
+            let wrapped = nest.select(is_end, zero, number);
+            nest.editor.replace(inst, wrapped);
+            nest.changed = true;
         }
         for (inst, truth) in decided {
             let truth = nest.int(Type::I1, truth.into());

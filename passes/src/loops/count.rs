@@ -81,8 +81,8 @@ impl Nest<'_, '_> {
     fn count_while(&self, shape: &Shape, exiting: Block, edge: usize, stays: Comparison) -> Option<Count> {
         use IntPredicate::*;
         let (mut predicate, mut counter, mut bound) = stays;
-        let mut moving = self.evolution(shape, counter, Reading::Wrapping)?;
-        let mut fixed = self.evolution(shape, bound, Reading::Wrapping)?;
+        let mut moving = self.evolution_of_operand(shape, counter)?;
+        let mut fixed = self.evolution_of_operand(shape, bound)?;
         if moving.step.is_zero() {
             (predicate, counter, bound, moving, fixed) = (predicate.swapped(), bound, counter, fixed, moving);
         }

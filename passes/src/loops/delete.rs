@@ -88,6 +88,7 @@ impl ClosedForm {
             _ => None,
         };
         evolution(value).map(Self::Linear).or_else(|| {
+            cfg!(feature = "extra-passes").then_some(())?;
             let ([left, right], latch) = (operands(value, Opcode::Add)?, shape.latch?);
             let phi = nest.phis(shape.header).find(|&phi| nest.incoming(phi, latch) == value)?;
             let (_, term) = [(left, right), (right, left)].into_iter().find(|pair| pair.0 == nest.result(phi))?;

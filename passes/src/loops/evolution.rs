@@ -84,6 +84,8 @@ struct Query<'q, 'a, 'm> {
     open: Option<Value>,
     /// Whether a phi is being tried as the previous trip's value of something else.
     is_lagging: bool,
+    /// Whether a number may be in terms of addresses. In an address, those would be mistaken for its base.
+    mixes_addresses: bool,
     /// Where to note that a 32-bit number is taken not to wrap, if that is allowed.
     assumptions: Option<&'q mut Vec<Assumption>>,
 }
@@ -100,9 +102,12 @@ impl Nest<'_, '_> {
         reading: Reading,
         assumptions: Option<&mut Vec<Assumption>>,
     ) -> Option<Evolution> {
-        tracked_width(self.ty(value)).filter(|&bits| bits > 1)?;
-        let (rows_left, invariant_depth, open, is_lagging) = (MAX_ROWS, 0, None, false);
-        Query { nest: self, shape, rows_left, invariant_depth, open, is_lagging, assumptions }.value(value, reading)
+        Query { assumptions, ..Query::new(self, shape) }.whole(value, reading)
+    }
+
+    /// The evolution of a number that is only compared, such as the distance between two pointers.
+    pub fn evolution_of_operand(&self, shape: &Shape, value: Value) -> Option<Evolution> {
+        Query { mixes_addresses: true, ..Query::new(self, shape) }.whole(value, Reading::Wrapping)
     }
 
     /// Computes at the position what a value of type `ty` is in trip number `trip`, an `i64`.
@@ -115,7 +120,17 @@ impl Nest<'_, '_> {
     }
 }
 
-impl Query<'_, '_, '_> {
+impl<'q, 'a, 'm> Query<'q, 'a, 'm> {
+    fn new(nest: &'q Nest<'a, 'm>, shape: &'q Shape) -> Self {
+        let (rows_left, invariant_depth, open, assumptions) = (MAX_ROWS, 0, None, None);
+        Query { nest, shape, rows_left, invariant_depth, open, is_lagging: false, mixes_addresses: false, assumptions }
+    }
+
+    fn whole(mut self, value: Value, reading: Reading) -> Option<Evolution> {
+        tracked_width(self.nest.ty(value)).filter(|&bits| bits > 1)?;
+        self.value(value, reading)
+    }
+
     fn value(&mut self, value: Value, reading: Reading) -> Option<Evolution> {
         let (nest, bits) = (self.nest, tracked_width(self.nest.ty(value))?);
         let atom = || Some(Linear::from(Atom { value, is_signed: reading != Reading::Unsigned }).into());
@@ -156,6 +171,9 @@ impl Query<'_, '_, '_> {
             }
             Xor if nest.as_int(at(1)) == Some(-1) && reading != Reading::Unsigned => {
                 Evolution::from(Linear::from(-1)).plus_scaled(&self.value(at(0), reading)?, -1)
+            }
+            PtrToInt if self.mixes_addresses && reading == Reading::Wrapping && self.invariant_depth == 0 => {
+                self.value(at(0), reading)
             }
             Trunc if is_exact => self.value(at(0), reading),
             SExt if reading != Reading::Unsigned => self.extended(at(0), Reading::Signed),

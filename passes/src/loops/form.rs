@@ -35,6 +35,7 @@ pub struct Shape {
     pub is_copyable: bool,
     /// Whether it calls anything but intrinsics that become instructions.
     pub has_calls: bool,
+    pub stores_vectors: bool,
     /// What its rows may do, hints aside.
     pub behaviour: Behaviour,
     /// How many rows it had when it was found.
@@ -179,6 +180,7 @@ impl Nest<'_, '_> {
             is_innermost: true,
             is_copyable: true,
             has_calls: false,
+            stores_vectors: false,
             behaviour: Behaviour::NONE,
             size: 0,
         };
@@ -225,6 +227,7 @@ impl Nest<'_, '_> {
             IndirectBr | CallBr | Alloca | CatchSwitch | CatchRet | CleanupRet | CatchPad | CleanupPad => {
                 shape.is_copyable = false
             }
+            Store => shape.stores_vectors |= self.module().types.as_vector(self.ty(self.operand(inst, 0))).is_some(),
             LandingPad => shape.is_copyable &= self.result_type(inst) != Type::TOKEN,
             _ => {}
         }

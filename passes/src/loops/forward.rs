@@ -16,7 +16,7 @@ pub fn run(nest: &mut Nest<'_, '_>) {
     for shape in shapes.iter().filter(|shape| shape.is_innermost && shape.stays() && !shape.has_calls) {
         let writes = |&inst: &Inst| nest.may_write(module, inst) && !nest.is_hint(inst);
         let writers: SmallVec<[Inst; MAX_WRITERS]> = nest.body(shape).filter(writes).take(MAX_WRITERS).collect();
-        if writers.len() < MAX_WRITERS && !nest.finished.contains(&shape.header) {
+        if writers.len() < MAX_WRITERS {
             // The first trip is sure to run the loads of the header, so they may move in front of it.
             let is_load = |&inst: &Inst| nest.opcode(inst) == Opcode::Load && is_plain(nest, inst);
             let loads = SmallVec::<[Inst; 8]>::from_iter(nest.rows(shape.header).filter(is_load).take(MAX_LOADS));
@@ -37,7 +37,10 @@ fn forward(nest: &mut Nest<'_, '_>, shape: &Shape, load: Inst, writers: &[Inst])
     let address = nest.evolution(shape, nest.operand(load, 0), Reading::Wrapping)?;
     let (base, accessed) = (address.start.base(nest)?, nest.aliases().accessed(load));
     let place = Place { tag: accessed.tag, ..nest.aliases().place(base, ANYWHERE) };
-    let step = address.step.as_constant().filter(|step| step.unsigned_abs() >= accessed.size && ty.is_simple())?;
+    let step = address
+        .step
+        .as_constant()
+        .filter(|step| step.unsigned_abs() >= accessed.size && !nest.module().types.is_aggregate(ty))?;
     let mut sources = writers.iter().copied().filter(|&writer| nest.aliases().may_write(writer, &place));
     let (store, None) = (sources.next()?, sources.next()) else { return None };
     let View::Store { value, address: target, .. } = nest.view(store) else { return None };

@@ -1,5 +1,5 @@
 //! Turns a store that fills or copies consecutive memory into one `memset`, `memcpy` or `memmove` in front of its loop,
-//! and a search for the end of a string into `strlen`.
+//! a search for the end of a string into `strlen`, and a count of bits into an instruction.
 
 use super::count::Count;
 use super::evolution::{Evolution, Reading};
@@ -29,7 +29,7 @@ pub fn run(nest: &mut Nest<'_, '_>) {
     }
     let shapes = nest.shapes();
     for shape in shapes.iter().filter(|shape| shape.is_innermost && shape.exits_at_latch()) {
-        if measure_string(nest, shape).is_some() {
+        if cfg!(feature = "extra-passes") && count_to_zero(nest, shape).is_some() {
             continue;
         }
         let touching = |&inst: &Inst| nest.behaviour(module, inst) != Behaviour::NONE && !nest.is_hint(inst);
@@ -44,11 +44,52 @@ pub fn run(nest: &mut Nest<'_, '_>) {
     }
 }
 
-fn measure_string(nest: &mut Nest<'_, '_>, shape: &Shape) -> Option<()> {
-    let (module, latch) = (nest.module(), shape.latch?);
-    let (predicate, byte, end) = nest.condition_of(latch, usize::from(nest.successors(latch)[0] != shape.header))?;
-    let is_test = (predicate, nest.ty(byte), nest.as_int(end)) == (IntPredicate::Ne, Type::I8, Some(0));
-    let load = nest.row_in(shape, byte).filter(|&load| is_test && nest.opcode(load) == Opcode::Load)?;
+/// Replaces a loop that goes on until a number is zero.
+fn count_to_zero(nest: &mut Nest<'_, '_>, shape: &Shape) -> Option<()> {
+    let latch = shape.latch?;
+    let (predicate, number, end) = nest.condition_of(latch, usize::from(nest.successors(latch)[0] != shape.header))?;
+    let row = nest.row_in(shape, number).filter(|_| (predicate, nest.as_int(end)) == (IntPredicate::Ne, Some(0)))?;
+    match nest.opcode(row) {
+        Opcode::Load if nest.ty(number) == Type::I8 && delete::is_idle(nest, shape) => measure_string(nest, shape, row),
+        Opcode::And | Opcode::LShr if delete::is_idle(nest, shape) => count_bits(nest, shape, row),
+        _ => None,
+    }
+}
+
+/// `x &= x - 1` takes a trip for each bit that is set, and `x >>= 1` one for each up to the highest.
+fn count_bits(nest: &mut Nest<'_, '_>, shape: &Shape, step: Inst) -> Option<()> {
+    let (next, latch) = (nest.result(step), shape.latch?);
+    let bits = nest.ty(next).int_bits().filter(|&bits| bits <= 64)?;
+    let phi = nest.phis(shape.header).find(|&phi| nest.incoming(phi, latch) == next)?;
+    let (own, first, operands) = (nest.result(phi), nest.incoming(phi, shape.preheader), nest.operands(step));
+    let is_less = |&value: &Value| {
+        let less = nest.row_in(shape, value).filter(|&less| nest.opcode(less) == Opcode::Add);
+        less.is_some_and(|less| nest.operand(less, 0) == own && nest.as_int(nest.operand(less, 1)) == Some(-1))
+    };
+    let clears = nest.opcode(step) == Opcode::And;
+    let is_step = if clears {
+        operands.contains(&own) && operands.iter().any(is_less)
+    } else {
+        operands[0] == own && nest.as_int(operands[1]) == Some(1)
+    };
+    let last_trip = |nest: &mut Nest<'_, '_>| {
+        let last = if clears {
+            let less = nest.binary_int(Opcode::Add, first, -1);
+            let rest = nest.binary(Opcode::And, first, less);
+            nest.apply(Intrinsic::Ctpop, &[rest])
+        } else {
+            let arguments = [nest.binary_int(Opcode::Or, first, 1), nest.int(Type::I1, 1)];
+            let (highest, zeros) =
+                (nest.int(nest.ty(first), i64::from(bits) - 1), nest.apply(Intrinsic::Ctlz, &arguments));
+            nest.binary(Opcode::Sub, highest, zeros)
+        };
+        nest.cast(Opcode::ZExt, last, Type::I64)
+    };
+    is_step.then(|| delete::bypass(nest, shape, Some(&last_trip)))?
+}
+
+fn measure_string(nest: &mut Nest<'_, '_>, shape: &Shape, load: Inst) -> Option<()> {
+    let module = nest.module();
     let start = sweep(nest, shape, load, Type::I8).filter(|sweep| sweep.step == 1)?.address.start;
     let is_library = module.find_global(b"strlen").is_none_or(|own| Routine::of(module, own) == Some(Routine::Strlen));
     let measure = |nest: &mut Nest<'_, '_>| {
@@ -56,7 +97,7 @@ fn measure_string(nest: &mut Nest<'_, '_>, shape: &Shape) -> Option<()> {
         nest.note_merged(string);
         nest.call_library(Type::I64, "strlen", &[string]).expect("it has a result")
     };
-    (is_library && delete::is_idle(nest, shape)).then(|| delete::bypass(nest, shape, Some(&measure)))?
+    is_library.then(|| delete::bypass(nest, shape, Some(&measure)))?
 }
 
 fn sweep(nest: &mut Nest<'_, '_>, shape: &Shape, access: Inst, ty: Type) -> Option<Sweep> {

@@ -29,9 +29,9 @@ pub fn run(nest: &mut Nest<'_, '_>) {
     run_on(nest, |_| true);
 }
 
-/// For what later steps have put in front of inner loops.
+/// For what later steps have put in front of inner loops, or made of them.
 pub fn run_on_outer_loops(nest: &mut Nest<'_, '_>) {
-    run_on(nest, |shape| !shape.is_innermost);
+    run_on(nest, |shape| !shape.is_innermost || shape.stores_vectors);
 }
 
 fn run_on(nest: &mut Nest<'_, '_>, is_chosen: fn(&Shape) -> bool) {
@@ -72,6 +72,8 @@ fn hoist_all(nest: &mut Nest<'_, '_>, shape: &Shape, writers: &[Inst], touches: 
                 && may_hoist(nest, shape, Touch { inst, is_certain }, writers)
             {
                 hoist(nest, shape, inst, is_certain);
+            } else if opcode == Opcode::FDiv && is_open && nest.flags(inst).contains(Flags::ARCP) {
+                hoist_reciprocal(nest, shape, inst);
             } else if opcode.effects().intersects(Effects::READS | Effects::WRITES) && !nest.is_hint(inst) {
                 touches.push(Touch { inst, is_certain });
                 arrives = arrives && !nest.behaviour(module, inst).intersects(Behaviour::THROWS | Behaviour::STALLS);
@@ -80,6 +82,23 @@ fn hoist_all(nest: &mut Nest<'_, '_>, shape: &Shape, writers: &[Inst], touches: 
         let goes_on = |&target: &Block| nest.contains(shape, target) && target != shape.header;
         arrives = arrives && nest.successors(block).iter().all(goes_on);
     }
+}
+
+/// x / y  ==>  x * (1 / y), for an invariant `y`.
+fn hoist_reciprocal(nest: &mut Nest<'_, '_>, shape: &Shape, division: Inst) {
+    let (operation, [x, y]) = (nest.operation(division), [0, 1].map(|index| nest.operand(division, index)));
+    let one = match operation.ty {
+        _ if !nest.is_invariant(shape, y) => return,
+        Type::FLOAT => 1f32.to_bits().into(),
+        Type::DOUBLE => 1f64.to_bits().into(),
+        _ => return,
+    };
+    nest.enter_preheader(shape);
+    let one = nest.float(operation.ty, one);
+
+    let reciprocal = nest.compute(operation.with_flags(Flags::ARCP), &[one, y]);
+    nest.editor.rewrite(division, Operation { opcode: Opcode::FMul, ..operation }, &[x, reciprocal], &[]);
+    nest.changed = true;
 }
 
 /// Whether `value` is invariant, or would be if some cheap rows moved.

@@ -27,7 +27,7 @@ pub fn run(nest: &mut Nest<'_, '_>) {
         if shape.is_innermost && !shape.has_calls && shape.size <= MAX_SIZE {
             reduce_addresses(nest, shape, latch);
         }
-        nest.changed |= drop_maximum(nest, shape, latch).is_some();
+        nest.changed |= cfg!(feature = "extra-passes") && drop_maximum(nest, shape, latch).is_some();
         sink_increments(nest, shape, latch);
     }
 }

@@ -1,9 +1,9 @@
 //! Replaces a loop of a few trips by a copy of its body for each. Counters become constants there, so subscripts fold
 //! and arrays can become registers.
 
-use super::count::Count;
 use super::evolution::Reading;
 use super::{Nest, Shape, vectorize};
+use crate::facts::tracked_width;
 use crate::pass::Goal;
 use crate::unreachable::keep_edge;
 use alloc::vec::Vec;
@@ -34,20 +34,30 @@ pub fn run(nest: &mut Nest<'_, '_>, spare: Spare) {
         let chosen = Vec::from_iter(shapes.iter().filter_map(|shape| Some((shape, choose(nest, shape, spare)?))));
         chosen.iter().for_each(|(shape, _)| nest.close(shape, &shape.blocks));
         let is_nested = chosen.iter().any(|(shape, _)| nest.loops.parent(shape.id).is_some());
-        chosen.iter().for_each(|(shape, (count, trips))| unroll(nest, shape, count, *trips));
+        chosen.iter().for_each(|&(shape, end)| unroll(nest, shape, end));
         if !is_nested {
             return;
         }
     }
 }
 
-/// The exit that ends the loop after few enough trips, and how many trips reach it.
-fn choose(nest: &mut Nest<'_, '_>, shape: &Shape, spare: Spare) -> Option<(Count, u64)> {
+/// An exit that is sure to be taken.
+#[derive(Clone, Copy)]
+struct End {
+    exiting: Block,
+    edge: usize,
+    last_trip: u64,
+}
+
+/// The exit that ends the loop after few enough trips.
+fn choose(nest: &mut Nest<'_, '_>, shape: &Shape, spare: Spare) -> Option<End> {
     if !shape.is_innermost || !shape.is_copyable || shape.latch.is_none() {
         return None;
     }
     let counts = shape.exits.iter().filter_map(|edge| nest.count(shape, edge.0).filter(|count| count.is_exact));
-    let (last_trip, count) = counts.filter_map(|count| Some((count.constant?, count))).min_by_key(|pair| pair.0)?;
+    let ends =
+        counts.filter_map(|count| Some(End { exiting: count.exiting, edge: count.edge, last_trip: count.constant? }));
+    let end @ End { last_trip, .. } = ends.min_by_key(|end| end.last_trip).or_else(|| run_test(nest, shape))?;
     let (trips, has) = (last_trip.checked_add(1)?, |name| nest.property(shape, name).is_some());
     let is_requested = has("llvm.loop.unroll.full")
         || has("llvm.loop.unroll.enable")
@@ -68,7 +78,28 @@ fn choose(nest: &mut Nest<'_, '_>, shape: &Shape, spare: Spare) -> Option<(Count
         return None;
     }
     nest.growth -= last_trip as usize * shape.size;
-    Some((count, trips))
+    Some(end)
+}
+
+/// Runs the latch's test, if that is on a constant which each trip shifts or multiplies by another.
+fn run_test(nest: &Nest<'_, '_>, shape: &Shape) -> Option<End> {
+    let exiting = shape.latch?;
+    let edge = nest.successors(exiting).iter().position(|&target| !nest.contains(shape, target))?;
+    let (predicate, tested, bound) = nest.condition_of(exiting, edge)?;
+    let (bound, bits) = (nest.as_int(bound)?, tracked_width(nest.ty(tested))?);
+    let phi = nest.phis(shape.header).find(|&phi| [nest.result(phi), nest.incoming(phi, exiting)].contains(&tested))?;
+    let View::Binary { opcode, left, right } = nest.view(nest.row_in(shape, nest.incoming(phi, exiting))?) else {
+        return None;
+    };
+    let (first, amount) =
+        (nest.as_int(nest.incoming(phi, shape.preheader))?, nest.as_int(right).filter(|_| left == nest.result(phi))?);
+    let [first, amount, bound] = [first, amount, bound].map(|number| zero_extend(number, bits));
+    let numbers = core::iter::successors(Some(first), |&number| {
+        eval::word::binary(opcode, Flags::NONE, bits, number, amount).ok()?
+    });
+    let leaves = |number| eval::word::compare(predicate, Flags::NONE, bits, number, bound) == Some(true);
+    let last_trip = numbers.skip(usize::from(tested != left)).take(bits as usize).position(leaves)? as u64;
+    Some(End { exiting, edge, last_trip })
 }
 
 /// The rows of a trip that are left when the counters are constants. It stops counting above `limit`.
@@ -111,17 +142,17 @@ fn is_table(nest: &Nest<'_, '_>, address: Value) -> bool {
 }
 
 /// The loop itself stays, with no way into it.
-fn unroll(nest: &mut Nest<'_, '_>, shape: &Shape, count: &Count, trips: u64) {
+fn unroll(nest: &mut Nest<'_, '_>, shape: &Shape, End { exiting, edge, last_trip }: End) {
     let (header, latch) = (shape.header, shape.latch.expect("it was chosen with a latch"));
     nest.copies.clear();
     let (mut entries, mut previous) = (nest.entries_from(header, shape.preheader), shape.preheader);
-    for trip in 1..=trips {
+    for trip in 0..=last_trip {
         nest.start_copy(&entries);
         let first = nest.copy_loop(shape, previous, true);
         nest.redirect(previous, header, first);
         (entries, previous) = (nest.entries_from(header, latch), nest.copies.block(latch));
-        let test = nest.terminator(nest.copies.block(count.exiting));
-        keep_edge(nest, test, if trip == trips { count.edge } else { 1 - count.edge });
+        let test = nest.terminator(nest.copies.block(exiting));
+        keep_edge(nest, test, if trip == last_trip { edge } else { 1 - edge });
         let (module, end) = (nest.module(), nest.terminator(previous));
         let attachments = module.filter_attachments(nest.attachments(end), |kind, _| kind != b"llvm.loop");
         nest.function_mut().set_attachments(end, attachments);

@@ -12,6 +12,8 @@ use alloc::vec::Vec;
 use pilaster_ir::metadata::Attachments;
 use pilaster_ir::*;
 
+/// Selects that a load is moved through. `std::clamp` has two.
+const MAX_SELECTED_DEPTH: u32 = 2;
 /// Notes on one base address that a load looks at.
 const MAX_CONTENTS: usize = 24;
 /// Writes examined per load. Keeps forwarding linear in functions with thousands of stores.
@@ -285,22 +287,19 @@ impl Simplifier<'_, '_> {
             }
         }
         let attachments = self.hints.of(self.module, attachments).speculated;
-        let mut loaded = [None; 2];
-        for (arm, loaded) in [then, otherwise].into_iter().zip(&mut loaded) {
-            let place = self.aliases().typed_place(arm, operation.ty, attachments);
-            *loaded = self.known_content(&place, operation.ty);
-            let mut inner =
-                self.as_select(arm).into_iter().flat_map(|[_, then, otherwise]| [then, otherwise]).peekable();
-            let mut is_readable = |address| {
-                let place = self.aliases().typed_place(address, operation.ty, attachments);
-                self.aliases().is_readable(&place, Access::from(operation.detail).align())
-            };
-            if loaded.is_none() && !(if inner.peek().is_some() { inner.all(is_readable) } else { is_readable(arm) }) {
-                return None;
-            }
+        self.has_harmless_load(operation, address, attachments, MAX_SELECTED_DEPTH).then(|| {
+            let [then, otherwise] = [then, otherwise].map(|arm| self.visit_load(operation, arm, attachments));
+            self.select(condition, then, otherwise)
+        })
+    }
+
+    /// Whether each address that `address` may choose is readable, or has contents that are known.
+    fn has_harmless_load(&mut self, load: Operation, address: Value, attachments: Attachments, depth: u32) -> bool {
+        if let (Some([_, arms @ ..]), 1..) = (self.as_select(address), depth) {
+            return arms.into_iter().all(|arm| self.has_harmless_load(load, arm, attachments, depth - 1));
         }
-        let then = loaded[0].unwrap_or_else(|| self.visit_load(operation, then, attachments));
-        let otherwise = loaded[1].unwrap_or_else(|| self.visit_load(operation, otherwise, attachments));
-        Some(self.select(condition, then, otherwise))
+        let place = self.aliases().typed_place(address, load.ty, attachments);
+        self.known_content(&place, load.ty).is_some()
+            || self.aliases().is_readable(&place, Access::from(load.detail).align())
     }
 }

@@ -97,3 +97,43 @@ define i64 @narrow_division(i32 %x, i32 %y) {
 }
 
 !0 = !{!"branch_weights", i32 1, i32 99}
+
+define i32 @byte_remainder(i32 %x) {
+  %is_small = icmp ult i32 %x, 200
+  br i1 %is_small, label %small, label %large
+small:
+  %remainder = urem i32 %x, 26
+  ret i32 %remainder
+large:
+  %kept = urem i32 %x, 27
+  ret i32 %kept
+}
+
+define i32 @array_behind_a_tag(i32 %word) {
+  %low = and i32 %word, 255
+  %high = lshr i32 %word, 8
+  %first = zext i32 %low to i40
+  %rest = zext i32 %high to i40
+  %second = shl i40 %first, 8
+  %third = shl i40 %rest, 16
+  %tagged = or i40 %second, %third
+  %payload = lshr i40 %tagged, 8
+  %array = trunc i40 %payload to i32
+  ret i32 %array
+}
+
+define void @pair_of_fields(ptr %p, float %x, float %y) {
+  %first = insertelement <2 x float> poison, float %x, i32 0
+  %both = insertelement <2 x float> %first, float %y, i32 1
+  store <2 x float> %both, ptr %p, align 8
+  ret void
+}
+
+define i32 @load_of_nested_choice(i1 %a, i1 %b, ptr align 4 dereferenceable(12) %p) {
+  %q = getelementptr i32, ptr %p, i64 1
+  %r = getelementptr i32, ptr %p, i64 2
+  %inner = select i1 %a, ptr %p, ptr %q
+  %outer = select i1 %b, ptr %r, ptr %inner
+  %x = load i32, ptr %outer
+  ret i32 %x
+}

@@ -51,7 +51,7 @@ impl Renamer {
                 function.rows.push(row);
                 continue;
             }
-            let has_recipe = |register: Reg| register.as_virtual().is_some_and(|value| live.recipe(value).is_some());
+            let has_recipe = |register: Reg| self.cheap_recipe(register, live).is_some();
             if commutes(&row) && (row.rm.base == row.dst || (has_recipe(other) && row.op != Op::Add)) {
                 commute(&mut row);
                 first = other;
@@ -84,12 +84,17 @@ impl Renamer {
         register.as_virtual().map_or(register, |value| self.names[value])
     }
 
+    /// The recipe for `register`, if it is as good as a copy. Loads are what most vector loops run out of.
+    fn cheap_recipe<'l>(&self, register: Reg, live: &'l Liveness) -> Option<(&'l Row, Class)> {
+        let value = register.as_virtual()?;
+        let (recipe, class) = (live.recipe(value)?, self.old_classes[value]);
+        (recipe.op != Op::Movups || class != Class::Vector128).then_some((recipe, class))
+    }
+
     /// What is left of a copy whose `dst` has its new name and whose source has its old one.
     fn copy(&self, row: Row, live: &Liveness) -> Option<Row> {
-        if let Some(source) = row.a.as_virtual()
-            && let Some(recipe) = live.recipe(source)
-        {
-            return Some(rematerialize(recipe, self.old_classes[source], row.dst).mark(row.mark));
+        if let Some((recipe, class)) = self.cheap_recipe(row.a, live) {
+            return Some(rematerialize(recipe, class, row.dst).mark(row.mark));
         }
         Some(row.a(self.name(row.a))).filter(|row| row.a != row.dst)
     }

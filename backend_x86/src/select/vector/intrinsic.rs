@@ -47,6 +47,7 @@ impl Recipe<'_> {
                 self.number_extremum(intrinsic == MinNum, shape, Flags::NNAN, y.into(), first)
             }
             (MinNum | MaxNum, &[_, y]) => self.number_extremum(intrinsic == MinNum, shape, flags, first, y.into()),
+            (Ctpop, _) if self.has(Features::SSSE3) && self.has_integers(size) => self.count_ones(shape, first),
             (Bswap, _) => self.permute_within_lanes(shape, first, |byte| shape.lane as usize - 1 - byte),
             _ => self.integer_intrinsic(intrinsic, shape, arguments)?,
         })
@@ -80,6 +81,26 @@ impl Recipe<'_> {
             _ => return None,
         };
         Some(self.binary(op, shape.size, a, rm))
+    }
+
+    /// Looks up each half of each byte in a table, and adds those of a lane.
+    fn count_ones(&mut self, shape: Shape, x: Source) -> Source {
+        let (size, bytes) = (shape.size, shape.with_lane(Size::B1));
+        let table = self.constant(bytes, |byte| (byte % 16).count_ones().into());
+        let [low, high] = [0, 4].map(|shift| {
+            let shifted = self.shifted(Op::PsrlwImm, size, x, shift);
+            let half = self.with_splat(Op::Pand, bytes, shifted, 15);
+            self.binary(Op::Pshufb, size, table, half)
+        });
+        let counts = self.binary(Op::Paddb, size, low, high);
+        if shape.lane == Size::B1 {
+            return counts;
+        } else if shape.lane == Size::B8 {
+            let zero = self.zero(size);
+            return self.binary(Op::Psadbw, size, counts, zero);
+        }
+        let pairs = self.with_splat(Op::Pmaddubsw, bytes, counts, 1);
+        if shape.lane == Size::B2 { pairs } else { self.with_splat(Op::Pmaddwd, shape.with_lane(Size::B2), pairs, 1) }
     }
 
     /// The instruction for an integer minimum or maximum.

@@ -57,7 +57,12 @@ impl Select<'_> {
     fn follow(&mut self, recipe: &Recipe<'_>, result: Source, dst: Reg) {
         let mut results = SmallVec::<[Reg; 8]>::new();
         let last = recipe.steps.len().checked_sub(1).map(|last| Source::Step(last as u8));
-        for step in &recipe.steps {
+        let needed = recipe.needed_steps(result);
+        for (step, &is_needed) in recipe.steps.iter().zip(&needed) {
+            if !is_needed {
+                results.push(Reg::NONE);
+                continue;
+            }
             let mut row = self.step_row(recipe, step, &results);
             row.dst = match last == Some(result) && results.len() + 1 == recipe.steps.len() {
                 true => dst,

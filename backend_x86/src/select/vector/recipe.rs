@@ -145,6 +145,20 @@ impl<'a> Recipe<'a> {
         self.steps.iter().flat_map(|step| [step.a, step.b, step.rm]).filter(|&source| source == value.into()).count()
     }
 
+    /// Whether `result` depends on each step. A shorter way may have been found after some were added.
+    pub fn needed_steps(&self, result: Source) -> SmallVec<[bool; 16]> {
+        let mut needed =
+            SmallVec::<[bool; 16]>::from_iter((0..self.steps.len()).map(|index| result == Source::Step(index as u8)));
+        for (index, step) in self.steps.iter().enumerate().rev() {
+            for source in [step.a, step.b, step.rm] {
+                if let Source::Step(earlier) = source {
+                    needed[usize::from(earlier)] |= needed[index];
+                }
+            }
+        }
+        needed
+    }
+
     pub fn constant_bytes(&self, index: u8) -> &[u8] {
         &self.constants[usize::from(index)]
     }

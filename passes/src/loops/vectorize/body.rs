@@ -5,7 +5,7 @@ use super::graph::{Kind, Node};
 use super::idioms::narrow_range;
 use super::memory::{Access, Layout};
 use super::narrow::{operand_width, short_product};
-use super::{Plan, Stage};
+use super::{Plan, Stage, shuffles};
 use crate::loops::Nest;
 use crate::loops::evolution::Evolution;
 use crate::scalarize::splat;
@@ -35,8 +35,8 @@ pub struct Body<'b, 'a, 'm> {
     made: HashMap<(Node, u32), Value>,
     invariants: HashMap<(Node, u32), Value>,
     counters: Vec<Counter>,
-    /// The wide loads of the current part: the leader, the even and the odd of four fields, and all that was loaded.
-    groups: SmallVec<[(usize, [Value; 2], Value); 4]>,
+    /// The wide loads of the current part: the leader, all that was loaded, and its fields.
+    groups: Vec<(usize, Value, shuffles::Fields)>,
     /// For each carried value of an earlier trip, the vector of the previous part.
     previous: SmallVec<[(Node, Value); 2]>,
 }
@@ -51,7 +51,7 @@ struct Counter {
 /// Fills the loop, given what each carried value is on entry. Returns the vectors that each has at the end of a trip.
 pub fn write(nest: &mut Nest<'_, '_>, plan: &Plan, site: Site<'_>, stage: Stage, entries: &[Value]) -> Vec<Vec<Value>> {
     let (made, invariants, counters) = Default::default();
-    let (groups, previous, lanes) = (SmallVec::new(), SmallVec::new(), stage.lanes * plan.graph.fields);
+    let (groups, previous, lanes) = (Vec::new(), SmallVec::new(), stage.lanes * plan.graph.fields);
     let mut body = Body { nest, plan, site, lanes, part: 0, made, invariants, counters, groups, previous };
     let mut phis = Vec::new();
     for (own, &entry) in plan.carried.iter().zip(entries) {
@@ -65,8 +65,9 @@ pub fn write(nest: &mut Nest<'_, '_>, plan: &Plan, site: Site<'_>, stage: Stage,
         let sums = plan.carried.iter().zip(&phis).filter(|(own, _)| own.operator.is_some());
         body.made.extend(sums.map(|(own, phis)| ((own.node, body_width(plan, own.node)), phis[part])));
         body.write_part();
-        for (own, ends) in plan.carried.iter().zip(&mut ends) {
-            let end = body.get(own.next_node, plan.graph.nodes[own.node].bits());
+        let latest =
+            Vec::from_iter(plan.carried.iter().map(|own| body.get(own.next_node, plan.graph.nodes[own.node].bits())));
+        for ((own, ends), end) in plan.carried.iter().zip(&mut ends).zip(latest) {
             ends[if own.operator.is_some() { part } else { 0 }] = end;
             body.previous.iter_mut().filter(|pair| pair.0 == own.node).for_each(|pair| pair.1 = end);
         }
@@ -177,7 +178,14 @@ impl Body<'_, '_, '_> {
         let (data, ty) = (&plan.graph.nodes[node], self.lane_type(node, width));
         let value = match data.kind {
             Kind::Invariant(value) => {
-                let vector = self.outside(|body| body.spread(value, ty));
+                let vector = self.outside(|body| match data.signed_bits().min(data.unsigned_bits()) {
+                    // Extended as a vector, it shows the selector that a product needs only its low halves.
+                    ..=32 if ty == Type::I64 && !body.nest.is_constant(value) => {
+                        let (halves, ty) = (body.spread(value, Type::I32), body.vector(ty));
+                        body.nest.cast(if data.unsigned_bits() <= 32 { ZExt } else { SExt }, halves, ty)
+                    }
+                    _ => body.spread(value, ty),
+                });
                 self.invariants.insert(key, vector);
                 vector
             }
@@ -239,7 +247,7 @@ impl Body<'_, '_, '_> {
             Mul if let Some(is_signed) = short_product(&self.plan.graph, node) => {
                 let (low, high) =
                     (self.nest.binary(Mul, operands[0], operands[1]), self.high_product(&operands, is_signed));
-                let halves = self.nest.shuffle(low, high, &zip(1, self.lanes));
+                let halves = shuffles::zip(self.nest, low, high, 1);
                 return self.nest.cast(BitCast, halves, ty);
             }
             ICmp => {
@@ -285,11 +293,13 @@ impl Body<'_, '_, '_> {
         [low, self.nest.binary_int(shift, pairs, bits)]
     }
 
-    /// The selector knows the two products and their union as one instruction.
+    /// For 16-bit lanes, the selector knows the two products and their union as one instruction.
     fn high_product(&mut self, factors: &[Value], is_signed: bool) -> Value {
         let [left, right] = [0, 1].map(|index| self.halves(factors[index], if is_signed { AShr } else { LShr }));
         let [even, odd] = [0, 1].map(|half| self.nest.binary(Mul, left[half], right[half]));
-        let (even, odd) = (self.nest.binary_int(LShr, even, 16), self.nest.binary_int(And, odd, 0xffff_0000));
+        let types = &self.nest.module().types;
+        let bits = types.bits(types.scalar(self.nest.ty(factors[0]))) as i64;
+        let (even, odd) = (self.nest.binary_int(LShr, even, bits), self.nest.binary_int(And, odd, -1 << bits));
         let both = self.nest.binary(Or, even, odd);
         self.nest.cast(BitCast, both, self.nest.ty(factors[0]))
     }
@@ -379,13 +389,6 @@ impl Body<'_, '_, '_> {
         self.nest.shuffle(vector, unused, &Vec::from_iter((0..self.lanes).rev()))
     }
 
-    /// One in `stride` lanes of `vector`, from lane `first` on.
-    fn every(&mut self, vector: Value, stride: u32, first: u32) -> Value {
-        let (ty, types) = (self.nest.ty(vector), &self.nest.module().types);
-        let ((_, lanes), unused) = (types.as_vector(ty).expect("it is a vector"), self.nest.poison(ty));
-        self.nest.shuffle(vector, unused, &Vec::from_iter((first..lanes).step_by(stride as usize)))
-    }
-
     fn load(&mut self, index: usize) -> Value {
         let (graph, lanes) = (&self.plan.graph, self.lanes);
         let access = &graph.accesses[index];
@@ -412,16 +415,9 @@ impl Body<'_, '_, '_> {
                     let (address, ty) =
                         (self.address(leader, 0), self.nest.module().types.vector(element, lanes * fields));
                     let whole = self.touch(&graph.accesses[leader], |nest, align| nest.load(ty, address, align));
-                    // Four fields are two pairs, so that no shuffle has more than two registers to draw on.
-                    let pairs = if fields == 4 { [0, 1].map(|first| self.every(whole, 2, first)) } else { [whole; 2] };
-                    self.groups.push((leader, pairs, whole));
+                    self.groups.push((leader, whole, shuffles::split(self.nest, whole, fields)));
                 }
-                let pairs = self.groups.iter().find(|group| group.0 == leader).expect("it has been loaded").1;
-                if fields == 4 {
-                    self.every(pairs[field as usize % 2], 2, field / 2)
-                } else {
-                    self.every(pairs[0], fields, field)
-                }
+                self.groups.iter().find(|group| group.0 == leader).expect("it has been loaded").2[field as usize]
             }
             Layout::Scattered => (0..lanes).fold(self.nest.poison(ty), |vector, lane| {
                 let address = self.address(index, lane);
@@ -451,17 +447,16 @@ impl Body<'_, '_, '_> {
             Layout::Uniform | Layout::Indexed(_) => return,
             Layout::Forward => ((index, 0), operands[0]),
             Layout::Backward => ((index, lanes - 1), self.reverse(operands[0])),
-            Layout::Merged => {
-                let later = operands[4..].chunks(2).chain([&operands[..2]]);
-                ((index, 0), later.fold(operands[2], |value, store| self.nest.select(store[1], store[0], value)))
-            }
+            Layout::Merged => ((index, 0), self.latest(&operands)),
             Layout::Blended => {
                 let old = self.load(index);
                 ((index, 0), self.nest.select(operands[1], operands[0], old))
             }
             Layout::Masked => {
-                let address = self.address(index, 0);
-                self.nest.call_intrinsic(Type::VOID, Intrinsic::MaskedStore, &[operands[0], address, operands[1]]);
+                let mask =
+                    operands[2..].chunks(2).fold(operands[1], |mask, store| self.nest.binary(Or, mask, store[1]));
+                let arguments = [self.latest(&operands), self.address(index, 0), mask];
+                self.nest.call_intrinsic(Type::VOID, Intrinsic::MaskedStore, &arguments);
                 return;
             }
             Layout::Group { .. } if access.position != index => return,
@@ -477,9 +472,16 @@ impl Body<'_, '_, '_> {
         self.touch(&graph.accesses[place.0], |nest, align| nest.store(value, address, align));
     }
 
+    /// What is left by a store and those that it stands for, in the lanes that any of them writes.
+    fn latest(&mut self, operands: &[Value]) -> Value {
+        let mut stores = operands[2..].chunks(2).chain([&operands[..2]]);
+        let first = stores.next().expect("there is the store itself")[0];
+        stores.fold(first, |value, store| self.nest.select(store[1], store[0], value))
+    }
+
     /// The values that a group of stores writes, in the order of their addresses.
     fn interleave(&mut self, leader: usize, fields: u32) -> Value {
-        let (graph, lanes) = (&self.plan.graph, self.lanes);
+        let graph = &self.plan.graph;
         let member = |field| {
             let access = graph.accesses.iter().find(|access| access.layout == Layout::Group { leader, field, fields });
             access.expect("a group of stores is complete").node
@@ -489,16 +491,7 @@ impl Body<'_, '_, '_> {
             return moved;
         }
         let values = SmallVec::<[Value; 4]>::from_iter(stores.iter().map(|&store| self.operands(store)[0]));
-        let first = self.nest.shuffle(values[0], values[1], &zip(1, lanes));
-        if fields == 2 {
-            return first;
-        }
-        let second = self.nest.shuffle(values[2], values[fields as usize - 1], &zip(1, lanes));
-        let mut mask = zip(2, 2 * lanes);
-        if fields == 3 {
-            mask = mask.chunks(4).flat_map(|record| &record[..3]).copied().collect();
-        }
-        self.nest.shuffle(first, second, &mask)
+        shuffles::join(self.nest, &values)
     }
 
     /// One shuffle for `stores` that only copy the fields of another record, or fill some with one invariant.
@@ -518,17 +511,12 @@ impl Body<'_, '_, '_> {
             });
         }
         let (leader, fields) = record?;
-        let whole = self.groups.iter().find(|group| group.0 == leader)?.2;
+        let whole = self.groups.iter().find(|group| group.0 == leader)?.1;
         let rest = filler.map_or(whole, |filler| self.outside(|body| splat(body.nest, filler, lanes * fields)));
         let mask = (0..lanes)
             .flat_map(|lane| picks.iter().map(move |pick| pick.map_or(lanes * fields, |field| lane * fields + field)));
         Some(self.nest.shuffle(whole, rest, &Vec::from_iter(mask)))
     }
-}
-
-/// The mask that takes `run` lanes from each of two vectors of `len` lanes in turn.
-fn zip(run: u32, len: u32) -> Vec<u32> {
-    Vec::from_iter((0..2 * len).map(|at| at / run % 2 * len + at / (2 * run) * run + at % run))
 }
 
 pub fn apply_with_flags(

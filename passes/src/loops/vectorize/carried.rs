@@ -51,11 +51,13 @@ pub fn explain(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Opt
             depends[node] = node == own.node || data.operands.iter().any(|&operand| depends[operand]);
         }
         if !depends[own.next_node] {
-            let comes_first =
-                depends.entries().all(|(node, &is_user)| !is_user || node == own.node || node > own.next_node);
-            let is_plain = !matches!(graph.nodes[own.next_node].kind, Kind::Carried | Kind::Previous(_));
-            let is_root = all.iter().any(|other| other.next_node == own.node);
-            (comes_first && is_plain && !is_root && graph.nodes[own.node].ty != Type::I1).then_some(())?;
+            // It may be what another phi has held, and that what a third has.
+            let behind = |&node: &Node| all.iter().find(|other| other.node == node).map(|other| other.next_node);
+            let origin = core::iter::successors(Some(own.next_node), behind)
+                .take(all.len() + 1)
+                .find(|node| behind(node).is_none())?;
+            let comes_first = depends.entries().all(|(node, &is_user)| !is_user || node == own.node || node > origin);
+            (comes_first && !depends[origin] && graph.nodes[own.node].ty != Type::I1).then_some(())?;
             graph.nodes[own.node].kind = Kind::Previous(own.next_node);
         } else if all.iter().any(|other| other.node != own.node && depends[other.next_node]) {
             return None;
@@ -76,7 +78,16 @@ pub fn explain(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Opt
 
 /// `flag || c` and `flag && c`, as a choice between the flag and a constant.
 fn as_choice(nest: &mut Nest<'_, '_>, graph: &mut Graph, flag: &Carried) -> Option<Node> {
-    let next = Some(&graph.nodes[flag.next_node]).filter(|next| next.ty == Type::I1)?;
+    // A front end may keep the flag in a byte.
+    let (whole, is_bit) = (&graph.nodes[flag.next_node], matches!(nest.as_int(flag.first), Some(0 | 1)));
+    let next = if whole.opcode() == Some(Opcode::ZExt) && is_bit { &graph.nodes[whole.operands[0]] } else { whole };
+    let is_flag = |&node: &Node| match (&graph.nodes[node].kind, &graph.nodes[node].operands[..]) {
+        (Kind::Compute(test @ Operation { opcode: Opcode::ICmp, .. }), &[byte, zero]) => {
+            (test.detail.into(), byte, graph.as_constant(zero)) == (IntPredicate::Ne, flag.node, Some(0))
+        }
+        _ => node == flag.node,
+    };
+    let ty = (next.ty == Type::I1).then_some(whole.ty)?;
     let (decided, pair) = match (next.opcode()?, &next.operands[..]) {
         (Opcode::Or, &[x, y]) => (true, [x, y]),
         (Opcode::And, &[x, y]) => (false, [x, y]),
@@ -84,14 +95,14 @@ fn as_choice(nest: &mut Nest<'_, '_>, graph: &mut Graph, flag: &Carried) -> Opti
         (Opcode::Select, &[x, y, no]) if graph.as_constant(no) == Some(0) => (false, [x, y]),
         _ => return None,
     };
-    let mut condition = pair[1 - pair.iter().position(|&node| node == flag.node)?];
+    let mut condition = pair[1 - pair.iter().position(is_flag)?];
     if next.opcode() == Some(Opcode::Select) {
         // Once the flag is decided, the condition may be poison.
         condition = graph.compute(Opcode::Freeze, Type::I1, &[condition]);
     }
-    let constant = graph.constant(nest, Type::I1, decided.into());
+    let constant = graph.constant(nest, ty, decided.into());
     let operands = if decided { [condition, constant, flag.node] } else { [condition, flag.node, constant] };
-    Some(graph.compute(Opcode::Select, Type::I1, &operands))
+    Some(graph.compute(Opcode::Select, ty, &operands))
 }
 
 /// Makes a phi and its selects, the nodes of `chain`, hold what [`Operator::Last`] says in place of `source`.

@@ -2,7 +2,7 @@
 
 use super::Stage;
 use super::graph::{Graph, Kind, Node, NodeData};
-use super::memory::{Dependences, Layout};
+use super::memory::{Dependences, Layout, MAX_LANES};
 use super::narrow::{operand_width, short_product};
 use crate::Vectors;
 use crate::loops::{Nest, Shape};
@@ -16,6 +16,8 @@ const BY_LANE: u32 = 5;
 const LOOP_COST: u32 = 1;
 /// What a branch within a trip costs on average, mispredictions included.
 const BRANCH_COST: u32 = 2;
+/// The instructions that could run while one floating-point sum waits for the one before.
+const SLOW_CHAIN_COST: u32 = 10;
 /// Registers that one value may take. With more, the values of a trip would not fit in the machine's.
 const MAX_REGISTERS: u32 = 4;
 /// The cost up to which a body is repeated, so that the loop's own instructions and a sum's latency count for less.
@@ -60,18 +62,21 @@ pub fn choose(
     let scalar = graph.fields * live().map(|data| scalar_cost(vectors, data)).sum::<u32>()
         + LOOP_COST * exits
         + BRANCH_COST * branches.saturating_sub(exits);
+    let has_slow_chain = live().any(|data| data.kind == Kind::Carried && data.ty.is_float());
+    let scalar = if has_slow_chain { scalar.max(SLOW_CHAIN_COST) } else { scalar };
     let pays = |lanes: u32, cost: u32| 8 * (cost + LOOP_COST) <= 7 * scalar * lanes;
     let checks = 4 * (dependences.gaps.len() + 2 * dependences.disjoint.len()) as u64;
     let repays_checks = trips.is_none_or(|trips| trips * u64::from(scalar) >= 4 * checks);
     if asked.is_none() && !(pays(lanes, own) && repays_checks) {
         return None;
     }
-    let has_slow_chain = live().any(|data| data.kind == Kind::Carried && data.ty.is_float());
     let registers = if has_slow_chain || vectors.register_bits > 128 { MAX_REGISTERS } else { MAX_REGISTERS / 2 };
     let fits = |&parts: &u32| {
         parts * lanes * widest <= registers * vectors.register_bits
             && parts * own <= MAX_INTERLEAVED_COST
             && parts * lanes <= MAX_STEP
+ // With one part, what a vector trip has stored can stay in a register for the next.
+ && (lanes < dependences.most_lanes || lanes == MAX_LANES)
             && trips.is_none_or(|trips| u64::from(parts * lanes) <= trips)
     };
     let parts = [4, 2].into_iter().find(fits).unwrap_or(1);
@@ -103,7 +108,7 @@ fn scalar_cost(vectors: Vectors, data: &NodeData) -> u32 {
     match (&data.kind, data.opcode()) {
         (Kind::Invariant(_) | Kind::Carried | Kind::Previous(_), _) | (_, Some(ZExt | SExt | Trunc | Freeze)) => 0,
         (Kind::Call(Intrinsic::Ctpop, _), _) if !vectors.has_all_lane_widths => 14,
-        (Kind::Call(Intrinsic::Sqrt, _), _) | (_, Some(FDiv)) => 6,
+        (Kind::Call(Intrinsic::Sqrt | Intrinsic::Round, _), _) | (_, Some(FDiv)) => 6,
         (_, Some(UDiv | SDiv | URem | SRem)) => 4,
         (Kind::Call(Intrinsic::Fshl | Intrinsic::Fshr | Intrinsic::Bswap | Intrinsic::Fabs, _), _) => 1,
         (Kind::Call(..) | Kind::SumOfProducts | Kind::HighProduct { .. }, _) => 2,
@@ -153,6 +158,7 @@ impl Estimate<'_> {
             Kind::Previous(_) => 2 * self.registers(data.width),
             Kind::Load(index) | Kind::Store(index) => self.access(index, data.width),
             Kind::SumOfBytes => 2 * self.registers(8),
+            Kind::HighProduct { .. } if data.width == 32 => 5 * self.registers(32),
             Kind::HighProduct { .. } | Kind::Clamp { .. } => self.registers(data.width),
             Kind::SumOfProducts => 2 * self.registers(16),
             Kind::Compute(operation) => self.compute(node, operation),
@@ -283,7 +289,14 @@ pub fn call_cost(
                 6
             }
         }
-        Ctpop => 14,
+        Ctpop => {
+            if vectors.shuffles_bytes {
+                7
+            } else {
+                14
+            }
+        }
+        Round if is_rich => 4,
         Fshl | Fshr if has_constant_count => 3,
         Fabs => 1,
         CopySign => 3,

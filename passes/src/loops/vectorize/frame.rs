@@ -2,7 +2,7 @@
 
 use super::body::{self, Site, apply_with_flags};
 use super::carried::{Carried, Operator};
-use super::graph::Kind;
+use super::graph::{Kind, float_step};
 use super::memory::{Layout, Region};
 use super::{Plan, Stage};
 use crate::loops::evolution::{Assumption, Reading};
@@ -263,8 +263,12 @@ impl Frame<'_, '_, '_> {
             |own: &Carried| if is_phi { own.phi == value } else { own.next == value && own.operator.is_some() };
         if let Some(index) = self.plan.carried.iter().position(is_own) {
             return self.carried[index];
-        } else if self.nest.is_invariant(shape, value) {
-            return value;
+        }
+        let Some(inst) = self.nest.row_in(shape, value) else { return value };
+        if is_phi && let Some((step, amount)) = float_step(self.nest, shape, inst) {
+            let trip = self.nest.cast(SIToFP, trip, self.nest.ty(value));
+            let distance = self.nest.binary(FMul, trip, amount);
+            return self.nest.binary(step, self.nest.incoming(inst, shape.preheader), distance);
         }
         let evolution = self.nest.evolution(shape, value, Reading::Wrapping).expect("the plan has found it");
         self.nest.expand_at(&evolution, self.nest.ty(value), trip)

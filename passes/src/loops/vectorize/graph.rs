@@ -42,7 +42,7 @@ pub enum Kind {
     SumOfBytes,
     /// A running sum plus the product of two 16-bit numbers. Each lane of the sum takes two products.
     SumOfProducts,
-    /// The upper half of the product of two 16-bit numbers.
+    /// The upper half of the product of two numbers of 16 or 32 bits.
     HighProduct {
         is_signed: bool,
     },
@@ -284,6 +284,16 @@ impl Graph {
             let is_lane = ty.is_int() && lane_bits(ty).is_some();
             let node = self.add(if is_lane { Kind::Counter(Box::new(evolution)) } else { Kind::Scalar }, ty, &[]);
             return Some(node);
+        } else if is_carried && let Some((step, amount)) = float_step(nest, shape, inst) {
+            let number = Evolution { start: 0.into(), step: 1.into() };
+            self.assumptions.push(Assumption { number: number.clone(), least: 0, most: i32::MAX.into() });
+            let trip = self.add(Kind::Counter(Box::new(number)), Type::I32, &[]);
+            let (trip, amount) = (self.compute(Opcode::SIToFP, ty, &[trip]), self.node(nest, amount));
+            let (first, distance) = (
+                self.node(nest, nest.incoming(inst, shape.preheader)),
+                self.compute(Opcode::FMul, ty, &[trip, amount]),
+            );
+            return Some(self.compute(step, ty, &[first, distance]));
         } else if is_carried {
             return lane_bits(ty).map(|_| self.add(Kind::Carried, ty, &[]));
         } else if opcode == Opcode::Phi {
@@ -382,6 +392,19 @@ impl Graph {
     }
 }
 
+/// How a floating-point phi moves, if by an invariant amount and with leave to round otherwise.
+pub fn float_step(nest: &Nest<'_, '_>, shape: &Shape, phi: Inst) -> Option<(Opcode, Value)> {
+    let (own, step) = (nest.result(phi), nest.row_in(shape, nest.incoming(phi, shape.latch?))?);
+    let (opcode, amount) = match nest.view(step) {
+        View::Binary { opcode: opcode @ (Opcode::FAdd | Opcode::FSub), left, right } if left == own => (opcode, right),
+        View::Binary { opcode: Opcode::FAdd, left, right } if right == own => (Opcode::FAdd, left),
+        _ => return None,
+    };
+    // No trips of an infinite amount would be a NaN.
+    let is_lenient = nest.flags(step).contains(Flags::REASSOC | Flags::NINF | Flags::NSZ);
+    (is_lenient && lane_bits(nest.ty(own)).is_some() && nest.is_invariant(shape, amount)).then_some((opcode, amount))
+}
+
 /// The table, the subscript and the type of element that `pointer` is made of.
 fn subscripted(function: &Function, pointer: Value) -> Option<(Value, Value, Type)> {
     let step = function.defining_inst(pointer).filter(|&inst| function.opcode(inst) == Opcode::Gep)?;
@@ -426,7 +449,10 @@ fn vector_form(function: &Function, inst: Inst) -> Option<Kind> {
                 | Intrinsic::Trunc
                 | Rint
                 | NearbyInt
-                | RoundEven),
+                | Round
+                | RoundEven
+                | SCmp
+                | UCmp),
             ),
         ) => Some(Kind::Call(intrinsic, operation.flags)),
         (Call, _) => None,

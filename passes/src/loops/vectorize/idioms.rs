@@ -1,8 +1,9 @@
 //! Computations that have a better form in vectors than the one that suits scalars. Each is found as its node is added.
 
-use super::graph::{Graph, Kind, Node};
+use super::graph::{Graph, Kind, Node, NodeData};
 use crate::facts::{Facts, Range};
 use crate::loops::Nest;
+use crate::loops::evolution::Assumption;
 use pilaster_ir::Opcode::*;
 use pilaster_ir::*;
 
@@ -25,16 +26,26 @@ impl Idioms<'_, '_, '_> {
     pub fn add(&mut self, kind: Kind, operands: &[Node]) -> Node {
         let bits = self.ty.int_bits().unwrap_or(0);
         let better = match (&kind, operands) {
+            (&Kind::Compute(Operation { opcode: opcode @ (SIToFP | UIToFP), .. }), &[counter]) => {
+                self.count_in_floats(opcode, counter)
+            }
             _ if bits < 8 => None,
             (Kind::Call(Intrinsic::Abs, _), &[operand, ..]) => {
                 return self.distance(operand).unwrap_or_else(|| self.graph.add(kind, self.ty, &[operand]));
             }
+            (&Kind::Call(intrinsic @ (Intrinsic::SCmp | Intrinsic::UCmp), _), _) => {
+                Some(self.order(intrinsic, operands))
+            }
             (&Kind::Compute(Operation { opcode, .. }), _) => match (opcode, operands) {
                 (UDiv | SDiv | URem | SRem, &[dividend, divisor]) => self.divide(opcode, dividend, divisor),
-                (LShr | AShr, &[sum, count]) if self.graph.as_constant(count) == Some(1) => self.average(sum),
+                (LShr | AShr, &[sum, count]) if self.graph.as_constant(count) == Some(1) => {
+                    self.average(sum).or_else(|| self.lower_average(opcode, sum))
+                }
                 (LShr | AShr, &[product, count]) => self.high_product(opcode, product, count),
                 (Add, &[left, right]) => self.mixture(left, right),
-                (Select, &[condition, then, otherwise]) => self.conditional_step(condition, then, otherwise),
+                (Select, &[condition, then, otherwise]) => self
+                    .conditional_step(condition, then, otherwise)
+                    .or_else(|| self.guarded_difference(condition, then, otherwise)),
                 _ => None,
             },
             _ => None,
@@ -97,6 +108,86 @@ impl Idioms<'_, '_, '_> {
         let half = self.with_number(LShr, differing, 1);
         let average = self.binary(Sub, either, half);
         Some(self.resize(ZExt, average, self.ty))
+    }
+
+    /// `(a + b) >> 1  ==>  (a & b) + ((a ^ b) >> 1)`, which needs no wider lanes than `a` and `b` do.
+    fn lower_average(&mut self, shift: Opcode, sum: Node) -> Option<Node> {
+        let (pair, whole) = (self.operands_of::<2>(sum, Add)?, self.ty.int_bits()?);
+        let fits = |size: fn(&NodeData) -> u32| {
+            let bits = pair.iter().map(|&node| size(&self.graph.nodes[node])).max()?;
+            (NARROW_WIDTHS.contains(&bits) && bits < whole && self.graph.widest_source(sum) <= bits)
+                .then(|| Type::int(bits))
+        };
+        let (narrow, halving, extension) = match fits(NodeData::unsigned_bits) {
+            Some(narrow) => (narrow, LShr, ZExt),
+            None => (fits(NodeData::signed_bits)?, AShr, SExt),
+        };
+        let [a, b] = pair.map(|node| self.resize(extension, node, narrow));
+        let (both, differing) = (self.binary(And, a, b), self.binary(Xor, a, b));
+        let half = self.with_number(halving, differing, 1);
+        let average = self.binary(Add, both, half);
+        let average = self.resize(extension, average, self.ty);
+        Some(if (shift, halving) == (LShr, AShr) {
+            self.with_number(And, average, i64::MAX >> (64 - whole))
+        } else {
+            average
+        })
+    }
+
+    /// `a > b ? a - b : 0` saturates, and `a > b ? a - b : b - a` is a distance, for unsigned narrow numbers.
+    fn guarded_difference(&mut self, condition: Node, then: Node, otherwise: Node) -> Option<Node> {
+        let operands = |node, opcode| {
+            Some(
+                self.operands_of::<2>(node, opcode)?
+                    .map(|own| self.operands_of(own, ZExt).map_or(own, |[narrow]| narrow)),
+            )
+        };
+        let (&Kind::Compute(test), [x, y]) = (&self.graph.nodes[condition].kind, operands(condition, ICmp)?) else {
+            return None;
+        };
+        let [a, b] = match test.detail.into() {
+            IntPredicate::Ugt | IntPredicate::Uge => [x, y],
+            IntPredicate::Ult | IntPredicate::Ule => [y, x],
+            _ => return None,
+        };
+        let narrow = self.graph.nodes[a].ty;
+        (matches!(narrow, Type::I8 | Type::I16) && self.graph.nodes[b].ty == narrow).then_some(())?;
+        let mut parts = SmallVec::<[[Node; 2]; 2]>::new();
+        for (arm, pair) in
+            [(then, [a, b]), (otherwise, [b, a])].into_iter().filter(|arm| self.graph.as_constant(arm.0) != Some(0))
+        {
+            parts.push(operands(arm, Sub).filter(|&own| own == pair)?);
+        }
+        let parts = SmallVec::<[Node; 2]>::from_iter(
+            parts.iter().map(|pair| self.graph.add(Kind::Call(Intrinsic::USubSat, Flags::NONE), narrow, pair)),
+        );
+        let difference = parts.into_iter().reduce(|some, more| self.binary(Or, some, more))?;
+        Some(self.resize(ZExt, difference, self.ty))
+    }
+
+    /// `cmp(a, b)  ==>  (a > b) - (a < b)`
+    fn order(&mut self, intrinsic: Intrinsic, operands: &[Node]) -> Node {
+        let [above, below] = [IntPredicate::Sgt, IntPredicate::Slt].map(|predicate| {
+            let predicate = if intrinsic == Intrinsic::SCmp { predicate } else { predicate.unsigned() };
+            let test = self.graph.add(
+                Kind::Compute(Operation::new(ICmp, Type::I1).with_detail(predicate)),
+                Type::I1,
+                operands,
+            );
+            self.resize(SExt, test, self.ty)
+        });
+        self.binary(Sub, below, above)
+    }
+
+    /// Only 32-bit lanes convert to floats, so a counter is checked to fit those.
+    fn count_in_floats(&mut self, conversion: Opcode, counter: Node) -> Option<Node> {
+        let data = Some(&self.graph.nodes[counter]).filter(|data| data.ty == Type::I64)?;
+        let Kind::Counter(number) = data.kind.clone() else { return None };
+        i32::try_from(number.step.as_constant()?).ok()?;
+        let least = if conversion == SIToFP { i32::MIN.into() } else { 0 };
+        self.graph.assumptions.push(Assumption { number: (*number).clone(), least, most: i32::MAX.into() });
+        let narrow = self.graph.add(Kind::Counter(number), Type::I32, &[]);
+        Some(self.graph.compute(SIToFP, self.ty, &[narrow]))
     }
 
     /// `a * b >> 16` for 16-bit numbers, which needs no wider lanes.
@@ -265,6 +356,21 @@ impl Idioms<'_, '_, '_> {
     fn divide(&mut self, opcode: Opcode, dividend: Node, divisor: Node) -> Option<Node> {
         let (divisor, facts) =
             (self.graph.as_constant(divisor).filter(|&divisor| divisor > 1)?, self.graph.nodes[dividend].facts);
+        let is_short = self.graph.nodes[dividend].signed_bits() <= 16 && self.graph.widest_source(dividend) <= 16;
+        if matches!(opcode, SDiv | SRem)
+            && !facts.is_nonnegative()
+            && is_short
+            && divisor >> 15 == 0
+            && facts.bits() > 16
+        {
+            let operands = [self.resize(SExt, dividend, Type::I16), self.graph.constant(self.nest, Type::I16, divisor)];
+            let result = Idioms { graph: self.graph, nest: self.nest, ty: Type::I16 }.divide(
+                opcode,
+                operands[0],
+                operands[1],
+            )?;
+            return Some(self.resize(SExt, result, self.ty));
+        }
         let (bits, is_power) = (i64::from(facts.bits()), divisor.count_ones() == 1);
         let quotient = if matches!(opcode, UDiv | URem) || facts.is_nonnegative() {
             self.divide_natural(dividend, facts.unsigned().1, divisor as u64)?
@@ -296,23 +402,27 @@ impl Idioms<'_, '_, '_> {
         }
         let (most, divisor) = (u128::from(u32::try_from(most).ok()?), u128::from(divisor));
         let factor = |shift: u32| (1u128 << shift).div_ceil(divisor);
-        let shift = (1..64).find(|&shift| (factor(shift) * divisor - (1 << shift)) * most < 1 << shift)?;
-        let short_shift = shift.max(16);
-        let is_exact = (factor(short_shift) * divisor - (1 << short_shift)) * most < 1 << short_shift;
-        if (most | factor(short_shift)) >> 16 == 0 && short_shift < 32 && is_exact {
-            let operands = [
-                self.resize(ZExt, dividend, Type::I16),
-                self.graph.constant(self.nest, Type::I16, factor(short_shift) as i64),
-            ];
-            let high = self.graph.add(Kind::HighProduct { is_signed: false }, Type::I16, &operands);
-            let quotient = self.with_number(LShr, high, i64::from(short_shift) - 16);
-            self.graph.nodes[quotient].facts = Facts::within(Range::between(16, 0, (most / divisor) as u64));
-            return Some(self.resize(ZExt, quotient, self.ty));
-        }
-        let bits = [32, 64].into_iter().find(|&bits| (factor(shift) * most) >> bits == 0 && shift < bits)?;
-        let wide = self.resize(ZExt, dividend, Type::int(bits));
-        let product = self.with_number(Mul, wide, factor(shift) as i64);
-        let quotient = self.with_number(LShr, product, shift.into());
+        let first_exact =
+            |least: u32| (least..=64).find(|&shift| (factor(shift) * divisor - (1 << shift)) * most < 1 << shift);
+        let bits = [16, 32].into_iter().find(|bits| (most | divisor) >> bits == 0)?;
+        let plain = first_exact(1).filter(|&shift| bits == 32 && shift < 32 && (factor(shift) * most) >> 32 == 0);
+        let (shift, dividend) = (plain.or(first_exact(bits))?, self.resize(ZExt, dividend, Type::int(bits)));
+        let constant = self.graph.constant(self.nest, Type::int(bits), factor(shift) as i64);
+        let (product, count) = if plain.is_some() {
+            (self.binary(Mul, dividend, constant), shift)
+        } else {
+            let high = self.graph.add(Kind::HighProduct { is_signed: false }, Type::int(bits), &[dividend, constant]);
+            if factor(shift) >> bits == 0 {
+                (high, shift - bits)
+            } else {
+                // The factor has one bit more than a lane. So the dividend is added, and halved first to fit.
+                let rest = self.binary(Sub, dividend, high);
+                let half = self.with_number(LShr, rest, 1);
+                (self.binary(Add, half, high), shift - bits - 1)
+            }
+        };
+        let quotient = self.with_number(LShr, product, count.into());
+        self.graph.nodes[quotient].facts = Facts::within(Range::between(bits, 0, (most / divisor) as u64));
         Some(self.resize(ZExt, quotient, self.ty))
     }
 }

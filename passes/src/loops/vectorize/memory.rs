@@ -46,7 +46,7 @@ pub enum Layout {
     /// A forward store that stands for all those to its address, one of which every trip makes. Its further operands
     /// are the values and masks of the earlier ones.
     Merged,
-    /// A forward access that leaves the lanes outside its mask alone.
+    /// A forward access that leaves the lanes outside its mask alone. A store may stand for earlier ones too.
     Masked,
     /// Element `field` of the `fields` in a step. The access `leader` has element 0.
     Group {
@@ -143,12 +143,17 @@ pub fn examine(
 
 /// Makes one store of those in the arms of a branch, if no trip makes another access between them.
 fn merge_stores(nest: &Nest<'_, '_>, shape: &Shape, graph: &mut Graph) {
-    for (index, last) in graph.accesses.iter().enumerate().filter(|(_, access)| access.layout == Layout::Blended) {
+    for (index, last) in graph
+        .accesses
+        .iter()
+        .enumerate()
+        .filter(|(_, access)| access.is_store && matches!(access.layout, Layout::Blended | Layout::Masked))
+    {
         let is_same = |own: &Access| own.is_store && (&own.address, own.size) == (&last.address, last.size);
         let may_wait = |store: &Access| {
             let later = reached(nest, shape, nest.block_of(store.inst), &[]);
             let is_passed = |other: &Access| is_same(other) || !later.contains(&nest.block_of(other.inst));
-            (store.layout, graph.nodes[store.node].ty) == (Layout::Blended, graph.nodes[last.node].ty)
+            (store.layout, graph.nodes[store.node].ty) == (last.layout, graph.nodes[last.node].ty)
                 && graph.accesses[store.position..index].iter().all(is_passed)
         };
         let earlier = graph.accesses[..index].iter().filter(|store| is_same(store));
@@ -160,7 +165,11 @@ fn merge_stores(nest: &Nest<'_, '_>, shape: &Shape, graph: &mut Graph) {
             }
         }
     }
-    for access in graph.accesses.iter_mut().filter(|access| graph.nodes[access.node].operands.len() > 2) {
+    for access in graph
+        .accesses
+        .iter_mut()
+        .filter(|access| access.layout == Layout::Blended && graph.nodes[access.node].operands.len() > 2)
+    {
         access.layout = Layout::Merged;
     }
 }

@@ -14,6 +14,7 @@ mod idioms;
 mod memory;
 mod narrow;
 mod records;
+mod shuffles;
 
 pub use cost::call_cost;
 pub use graph::lane_bits;
@@ -56,8 +57,10 @@ pub fn run(nest: &mut Nest<'_, '_>) {
     }
 }
 
+/// Whether the loop is better vectorized than unrolled, after which the one around it may be vectorized.
 pub fn would_pay(nest: &mut Nest<'_, '_>, shape: &Shape) -> bool {
-    cfg!(feature = "vectorize") && plan(nest, shape).is_some()
+    let is_gathered = |access: &memory::Access| access.layout == memory::Layout::Scattered;
+    cfg!(feature = "vectorize") && plan(nest, shape).is_some_and(|plan| !plan.graph.accesses.iter().any(is_gathered))
 }
 
 fn plan(nest: &mut Nest<'_, '_>, shape: &Shape) -> Option<Plan> {

@@ -4,6 +4,7 @@
 //! be an extension. It is never narrower than its operands, since packing those would cost what it saves.
 
 use super::graph::{Graph, Kind, Node};
+use crate::facts::Facts;
 use pilaster_ir::Opcode::*;
 use pilaster_ir::*;
 
@@ -38,9 +39,24 @@ fn lane(bits: u32) -> u32 {
 pub fn run(graph: &mut Graph) {
     for node in graph.nodes.keys() {
         if graph.nodes[node].is_live() {
+            prefer_signed_shift(graph, node);
             let (width, is_signed) = choose(graph, node);
             (graph.nodes[node].width, graph.nodes[node].is_signed) = (width, is_signed);
         }
+    }
+}
+
+/// If nothing depends on the bits that are shifted in, they may be signs, and so a signed number stays narrow.
+fn prefer_signed_shift(graph: &mut Graph, node: Node) {
+    let data = &graph.nodes[node];
+    if data.opcode() == Some(LShr)
+        && shift_count(graph, node).is_some_and(|count| data.demand + count <= data.bits())
+        && let source = &graph.nodes[data.operands[0]]
+        && source.signed_bits() < source.unsigned_bits()
+    {
+        let facts = Facts::binary(AShr, Flags::NONE, source.facts, graph.nodes[data.operands[1]].facts);
+        let kind = Kind::Compute(Operation::new(AShr, data.ty));
+        (graph.nodes[node].kind, graph.nodes[node].facts) = (kind, facts);
     }
 }
 

@@ -31,6 +31,17 @@ impl Simplifier<'_, '_> {
         Some(self.binary_int(Shl, wide, 8 * first as i64))
     }
 
+    /// The low bytes of `value` as a `ty`, if they have all come from another word, in order.
+    pub(super) fn regathered_bytes(&mut self, value: Value, ty: Type) -> Option<Value> {
+        let size = word_bits(ty).filter(|bits| bits.is_multiple_of(8))? as usize / 8;
+        let sources = self.sources(value, &mut { MAX_ROWS });
+        let (word, first) = sources[0].filter(|source| source.0 != value)?;
+        (first..).zip(&sources[..size]).all(|(index, &source)| source == Some((word, index))).then(|| {
+            let shifted = self.binary_int(LShr, word, 8 * i64::from(first));
+            self.cast(Trunc, shifted, ty)
+        })
+    }
+
     /// `value` is an integer of whole bytes.
     fn sources(&self, value: Value, budget: &mut u32) -> Sources {
         let size = self.module.types.store_size(self.ty(value)) as usize;

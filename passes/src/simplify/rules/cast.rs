@@ -50,6 +50,12 @@ impl Simplifier<'_, '_> {
             let bit = if flags.contains(Flags::NUW) { value } else { self.binary_int(And, value, 1) };
             return Some(self.icmp_int(IntPredicate::Ne, bit, 0));
         }
+        // Such a width is that of an array with a tag, which has been taken apart and put together.
+        if matches!(word_bits(self.ty(value)), Some(24 | 40))
+            && let Some(word) = self.regathered_bytes(value, ty)
+        {
+            return Some(word);
+        }
         let simpler = self.demand(value, low_bits(bits));
         if simpler != value { Some(self.cast(Trunc, simpler, ty)) } else { self.narrow(value, ty) }
     }

@@ -120,6 +120,12 @@ impl Simplifier<'_, '_> {
             let narrow = self.select(condition, x, y);
             return Some(self.cast(extension, narrow, ty));
         }
+        if let Some(limited) = self
+            .select_limit(predicate, a, b, [then, otherwise])
+            .or_else(|| self.select_narrow_limit(condition, [then, otherwise]))
+        {
+            return Some(limited);
+        }
         // From here on, `a` is the arm that `predicate` chooses.
         let (predicate, a, b, other) = match () {
             () if then == a => (predicate, a, b, otherwise),
@@ -159,6 +165,60 @@ impl Simplifier<'_, '_> {
         // a == C ? a : x  ==>  a == C ? C : x
         (predicate == Eq)
             .then(|| if then == a { self.select(condition, b, other) } else { self.select(condition, other, b) })
+    }
+
+    /// a < C ? max(a, D) : C  ==>  min(max(a, D), C), and the like for any limits of `a` that leave room for `C`
+    fn select_limit(&mut self, predicate: IntPredicate, a: Value, b: Value, arms: [Value; 2]) -> Option<Value> {
+        let (predicate, limited, other) = match self.new.as_int(arms[1]) {
+            Some(_) => (predicate, arms[0], arms[1]),
+            None => (predicate.inverse(), arms[1], arms[0]),
+        };
+        let (threshold, bound, bits) = (self.new.as_int(b)?, self.new.as_int(other)?, word_bits(self.ty(a))?);
+        let chosen = Range::satisfying(bits, predicate, threshold as u64)?;
+        let is_chosen = |forms: [IntPredicate; 2]| {
+            forms.iter().any(|&form| Range::satisfying(bits, form, bound as u64) == Some(chosen))
+        };
+        let (mut inner, mut limits) = (limited, SmallVec::<[(Intrinsic, Value); 2]>::new());
+        while inner != a {
+            let (intrinsic, operands) = self.as_intrinsic(inner).filter(|_| limits.len() < 2)?;
+            let limit = self.new.as_int(*operands.get(1)?)?;
+            limits.push(match intrinsic {
+                Intrinsic::SMax if limit <= bound => (intrinsic, operands[1]),
+                Intrinsic::SMin if limit >= bound => (intrinsic, operands[1]),
+                Intrinsic::UMin if limit >= bound && chosen.signed().0 >= 0 && bound >= 0 => {
+                    (Intrinsic::SMin, operands[1])
+                }
+                _ => return None,
+            });
+            inner = operands[0];
+        }
+        let last =
+            if is_chosen([Slt, Sle]) { Intrinsic::SMin } else { is_chosen([Sgt, Sge]).then_some(Intrinsic::SMax)? };
+        (!limits.is_empty()).then(|| {
+            limits
+                .into_iter()
+                .rev()
+                .chain([(last, other)])
+                .fold(a, |value, (end, limit)| self.apply(end, &[value, limit]))
+        })
+    }
+
+    /// a > C ? trunc C : trunc a  ==>  trunc (a > C ? C : a), which is a minimum
+    fn select_narrow_limit(&mut self, condition: Value, mut arms: [Value; 2]) -> Option<Value> {
+        let (index, ty) = (arms.iter().position(|&arm| self.as_cast(arm, Trunc).is_some())?, self.ty(arms[0]));
+        let ((predicate, a, b), wide) = (self.as_comparison(condition)?, self.as_cast(arms[index], Trunc)?);
+        let is_limit = |(end, operands): (Intrinsic, &[Value])| {
+            matches!(end, Intrinsic::SMin | Intrinsic::SMax | Intrinsic::UMin) && operands[0] == a
+        };
+        (!predicate.is_equality() && (wide == a || self.as_intrinsic(wide).is_some_and(is_limit))).then_some(())?;
+        let (threshold, narrow, bits) = (self.new.as_int(b)?, self.new.as_int(arms[1 - index])?, word_bits(ty)?);
+        let bound = [0, 1, -1]
+            .map(|step| threshold.wrapping_add(step))
+            .into_iter()
+            .find(|&bound| sign_extend(bound, bits) == narrow)?;
+        (arms[index], arms[1 - index]) = (wide, self.int(self.ty(a), bound));
+        let limited = self.select(condition, arms[0], arms[1]);
+        Some(self.cast(Trunc, limited, ty))
     }
 
     /// c ? (d ? x : y) : y  ==>  c && d ? x : y, and the same for ||
