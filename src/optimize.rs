@@ -7,9 +7,10 @@ use pilaster_ir::verify::{self, Verifier};
 use pilaster_ir::{Function, Global, Module, Program, Result, error, print};
 use pilaster_passes::{Goal, Observer, PASSES, Pass, Settings};
 use pilaster_x86::{implies_feature, vectors};
+use std::cell::Cell;
 use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// How far a pipeline got under [`PassOptions::limit`]. Without a limit, nothing is counted.
 #[derive(Clone, Debug, Default)]
@@ -92,6 +93,11 @@ fn wrap(
     run: impl FnOnce(&mut Program, &Wrapper<'_>) -> Result<()>,
 ) -> Result<Steps> {
     options.print_after.iter().filter(|&name| name != "all").try_for_each(|name| find(name).map(drop))?;
+    for name in &options.skip_passes {
+        if find(name)?.is_essential() {
+            return Err(error!("the pass `{name}` cannot be left out, since programs may not link without it"));
+        }
+    }
     let only = options.only_function.as_ref().map(|name| {
         let global = program.module.find_global(name.as_bytes()).filter(|&global| program.bodies[global].is_some());
         global.ok_or_else(|| error!("the module defines no function named `{name}`"))
@@ -114,6 +120,11 @@ pub(crate) fn note(text: &[u8]) {
     let _ = std::io::stderr().write_all(text);
 }
 
+thread_local! {
+    /// What the passes within this thread's current step have taken.
+    static TIME_IN_PARTS: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
 struct Wrapper<'a> {
     options: &'a PassOptions,
     only: Option<Global>,
@@ -131,7 +142,7 @@ impl Wrapper<'_> {
     fn admits(&self, pass: &'static Pass, module: &Module, global: Option<Global>) -> bool {
         if pass.is_essential() {
             return true;
-        } else if self.only.is_some() && self.only != global {
+        } else if self.skips(pass) || (self.only.is_some() && self.only != global) {
             return false;
         }
         let Some(limit) = self.options.limit else { return true };
@@ -144,11 +155,15 @@ impl Wrapper<'_> {
         steps.total <= limit
     }
 
+    fn skips(&self, pass: &Pass) -> bool {
+        self.options.skip_passes.iter().any(|name| name == pass.name)
+    }
+
     fn step<T>(&self, pass: &'static Pass, work: impl FnOnce() -> T) -> T {
         let Some(timings) = &self.timings else { return work() };
         let start = Instant::now();
         let result = work();
-        let time = start.elapsed();
+        let time = start.elapsed().saturating_sub(TIME_IN_PARTS.take());
         lock(timings).add(pass.name, time);
         result
     }
@@ -190,6 +205,21 @@ impl Observer for Wrapper<'_> {
         }
         self.check(pass, || Verifier::default().function(module, global, function))?;
         Ok(changed)
+    }
+
+    fn part(&self, pass: &'static Pass, work: &mut dyn FnMut()) {
+        match &self.timings {
+            _ if self.skips(pass) => {}
+            // Statistics count instructions between steps, and so know only those.
+            Some(timings) if self.ledger.is_none() => {
+                let start = Instant::now();
+                work();
+                let time = start.elapsed();
+                TIME_IN_PARTS.set(TIME_IN_PARTS.get() + time);
+                lock(timings).add(pass.name, time);
+            }
+            _ => work(),
+        }
     }
 
     fn module_step(

@@ -70,6 +70,9 @@ pub struct PassOptions {
     /// Verify the IR after every pass
     #[cfg_attr(feature = "cli", arg(long))]
     pub verify_each: bool,
+    /// Leave these passes out
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PASS", value_delimiter = ','))]
+    pub skip_passes: Vec<String>,
     /// Optimize and print only this function
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     pub only_function: Option<String>,

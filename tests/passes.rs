@@ -24,6 +24,18 @@ fn the_manual_lists_every_pass() {
 }
 
 #[test]
+fn a_pass_can_be_left_out_and_timed_also_within_a_group() {
+    let sandbox = Sandbox::with(&[("a.ll", &pilaster_fuzz::loop_programs(1..7))]);
+    let has =
+        |skipped: &str, text: &str| sandbox.output(&format!("opt -O2 a.ll --skip-passes {skipped}")).contains(text);
+    assert!(has("dse", "alloca") != has("sroa", "alloca"));
+    assert!(has("slp-vectorizer", "shufflevector") && !has("slp-vectorizer,loop-vectorize", "shufflevector"));
+    assert!(sandbox.script("pilaster opt -O2 --time-passes a.ll -o b.ll 2>&1").contains("  licm\n"));
+    assert!(sandbox.errors(1, "opt -O2 a.ll --skip-passes lcim").contains("no pass is named `lcim`"));
+    assert!(sandbox.errors(1, "opt -O2 a.ll --skip-passes coroutines").contains("cannot be left out"));
+}
+
+#[test]
 #[ignore = "needs LLVM"]
 fn each_pass_changes_generated_programs_and_keeps_their_meaning() {
     let programs =

@@ -73,6 +73,11 @@ pub trait Observer: Sync {
         Ok(work(function))
     }
 
+    /// Stands around a pass that runs within a function's step, on the analyses of that step.
+    fn part(&self, _pass: &'static Pass, work: &mut dyn FnMut()) {
+        work()
+    }
+
     fn module_step(
         &self,
         _pass: &'static Pass,
@@ -91,6 +96,7 @@ pub(crate) struct Context<'a> {
     pub module: &'a Module,
     pub global: Global,
     pub settings: Settings,
+    pub observer: &'a dyn Observer,
 }
 
 impl Context<'_> {

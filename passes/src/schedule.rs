@@ -129,7 +129,7 @@ impl<'a> Scheduler<'a> {
         let (observer, settings, module) = (self.observer, self.settings, &program.module);
         let results = self.map(program, globals, |worker, global, body| {
             worker.function.copy_from(body);
-            let changed = run_steps(observer, &mut Context { module, global, settings }, worker, steps)?;
+            let changed = run_steps(observer, &mut Context { module, global, settings, observer }, worker, steps)?;
             Ok(changed.then(|| Box::new(worker.function.compact_copy())))
         })?;
         for (global, body) in results {

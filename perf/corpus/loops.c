@@ -1,4 +1,4 @@
-/* Twenty numeric loops of different shapes. Each prints a checksum; an argument runs only the loop of that name. */
+/* Twenty numeric loops of different shapes. Each prints a checksum; a second argument runs only the loop of that name. */
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -250,10 +250,11 @@ static uint64_t checksum(uint64_t sum) {
 }
 
 int main(int count, char **arguments) {
+  int percent = count > 1 ? atoi(arguments[1]) : 100;
   for (size_t i = 0; i < sizeof loops / sizeof loops[0]; i++) {
-    if (count > 1 && strcmp(arguments[1], loops[i].name) != 0) continue;
+    if (count > 2 && strcmp(arguments[2], loops[i].name) != 0) continue;
     fill();
-    printf("%s %016llx\n", loops[i].name, (unsigned long long)checksum(loops[i].run(loops[i].rounds)));
+    printf("%s %016llx\n", loops[i].name, (unsigned long long)checksum(loops[i].run(loops[i].rounds * percent / 100)));
   }
   return 0;
 }

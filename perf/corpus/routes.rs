@@ -56,8 +56,9 @@ fn most_hops(roads: &Roads, start: Town) -> u32 {
 
 fn main() {
     let roads = roads();
+    let percent: u16 = std::env::args().nth(1).map_or(100, |text| text.parse().expect("a percentage"));
     let (mut hops, mut sum, mut bands) = (0, 0u64, BTreeMap::<String, usize>::new());
-    for start in (0..24).map(|index| Town(index * 37 % SIDE, index * 11 % SIDE)) {
+    for start in (0..(24 * percent).div_ceil(100)).map(|index| Town(index * 37 % SIDE, index * 11 % SIDE)) {
         hops += most_hops(&roads, start);
         let mut ranking = Vec::from_iter(distances(&roads, start));
         ranking.sort_by_key(|&(town, distance)| (Reverse(distance), town));

@@ -186,7 +186,7 @@ impl<'a> Phase<'a> {
     /// Works on a copy of `body`, which it leaves in `worker`.
     fn transform(&self, worker: &mut Worker, global: Global, body: &Function) -> Result<Outcome> {
         let Self { module, observer, settings, plan, graph, .. } = *self;
-        let context = &mut Context { module, global, settings };
+        let context = &mut Context { module, global, settings, observer };
         if module.function_attributes(global).has(AttributeKind::OptNone) {
             return Ok(Outcome::Done { changed: false, summary: Summary::BLANK });
         }

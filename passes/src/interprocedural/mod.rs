@@ -63,7 +63,11 @@ fn simplify_each(
     let results = scheduler.map(program, &globals, |worker, global, body| {
         worker.function.copy_from(body);
         Ok(change(module, global, &mut worker.function).then(|| {
-            simplify::run(&mut Context { module, global, settings }, &mut worker.scratch, &mut worker.function);
+            simplify::run(
+                &mut Context { module, global, settings, observer: &() },
+                &mut worker.scratch,
+                &mut worker.function,
+            );
             Box::new(worker.function.compact_copy())
         }))
     })?;

@@ -30,6 +30,7 @@ pub use nest::Scratch;
 pub use vectorize::{call_cost, lane_bits};
 
 use crate::pass::{self, Context, Goal};
+use crate::pipeline::*;
 use form::Shape;
 use nest::Nest;
 use pilaster_ir::Function;
@@ -60,39 +61,51 @@ loop_passes! {
     reduce reduce::run;
     /// The steps that leave loops simpler, and so work for the passes that follow.
     canonicalize |nest| {
-        rotate::run(nest);
-        licm::run(nest);
+        nest.part(&LOOP_ROTATE, rotate::run);
+        nest.part(&LICM, licm::run);
         if nest.goal != Goal::Cheap {
-            simplify_counters(nest);
-            idiom::run(nest);
-            delete::run(nest);
-            unroll::run(nest, unroll::Spare::Vectorizable);
+            nest.part(&INDVARS, simplify_counters);
+            nest.part(&LOOP_IDIOM, idiom::run);
+            nest.part(&LOOP_DELETION, delete::run);
+            nest.part(&LOOP_UNROLL, |nest| unroll::run(nest, unroll::Spare::Vectorizable));
         }
     };
-    /// The steps that trade size for speed, after which a loop is hard to see through.
-    expand |nest| {
-        if matches!(nest.goal, Goal::Speed | Goal::Peak) {
-            licm::run(nest);
-            simplify_counters(nest);
-            unswitch::run(nest, if nest.goal == Goal::Peak { unswitch::Reach::Any } else { unswitch::Reach::Cheap });
+}
+
+/// The steps that trade size for speed, after which a loop is hard to see through.
+pub fn expand(context: &mut Context<'_>, scratch: &mut pass::Scratch, function: &mut Function) -> bool {
+    let is_due = match nest::goal_of(context) {
+        Goal::Peak => true,
+        goal => goal == Goal::Speed && nest::may_have_tight_loop(function, &mut scratch.cfg),
+    };
+    is_due
+        && nest::edit(context, scratch, function, |nest| {
+            nest.part(&LICM, licm::run);
+            nest.part(&INDVARS, simplify_counters);
+            nest.part(&LOOP_UNSWITCH, |nest| {
+                unswitch::run(nest, if nest.goal == Goal::Peak { unswitch::Reach::Any } else { unswitch::Reach::Cheap })
+            });
             if cfg!(feature = "extra-passes") && nest.goal == Goal::Peak {
-                interchange::run(nest);
+                nest.part(&LOOP_INTERCHANGE, interchange::run);
             }
-            idiom::run(nest);
-            delete::run(nest);
+            nest.part(&LOOP_IDIOM, idiom::run);
+            nest.part(&LOOP_DELETION, delete::run);
             if cfg!(feature = "vectorize") {
-                vectorize::run(nest);
+                nest.part(&LOOP_VECTORIZE, vectorize::run);
             }
-            unroll::run(nest, unroll::Spare::Nothing);
-            forward::run(nest);
-            partial::run(nest);
-        }
-    };
-    /// The steps that suit loops to the machine, which simplification would undo.
-    finish |nest| {
-        reduce::run(nest);
-        licm::run_on_outer_loops(nest);
-    };
+            nest.part(&LOOP_UNROLL, |nest| unroll::run(nest, unroll::Spare::Nothing));
+            nest.part(&LOOP_LOAD_ELIM, forward::run);
+            nest.part(&LOOP_UNROLL, partial::run);
+        })
+}
+
+/// The steps that suit loops to the machine, which simplification would undo.
+pub fn finish(context: &mut Context<'_>, scratch: &mut pass::Scratch, function: &mut Function) -> bool {
+    nest::may_have_tight_loop(function, &mut scratch.cfg)
+        && nest::edit(context, scratch, function, |nest| {
+            nest.part(&LOOP_REDUCE, reduce::run);
+            nest.part(&LICM, licm::run_on_outer_loops);
+        })
 }
 
 fn simplify_counters(nest: &mut Nest<'_, '_>) {

@@ -3,10 +3,11 @@
 use super::copy::Copies;
 use super::form::Shape;
 use crate::alias::{Aliases, Usage, Usages};
+use crate::edges::heads_cycle;
 use crate::hints::Hints;
 use crate::pass::{self, Context, Goal};
 use crate::ssa::Ssa;
-use crate::{Vectors, dce, unreachable};
+use crate::{Observer, Pass, Vectors, dce, unreachable};
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::ops::{Deref, DerefMut};
@@ -47,6 +48,7 @@ pub struct Nest<'a, 'm> {
     pub original_size: usize,
     /// The headers of the vector loops and of those behind them, which are not worth more copies.
     pub finished: HashSet<Block>,
+    observer: &'a dyn Observer,
     usages: &'a mut Usages,
     shapes: Option<Rc<[Shape]>>,
 }
@@ -82,6 +84,7 @@ pub fn edit(
         stale_objects: HashSet::default(),
         changed: false,
 
+        observer: context.observer,
         usages: &mut scratch.usages,
         shapes: None,
     };
@@ -113,7 +116,23 @@ fn has_backward_edge(function: &Function) -> bool {
     })
 }
 
-fn goal_of(context: &Context<'_>) -> Goal {
+/// Whether some loop may go round without a call. In any other, the loop's own instructions hardly count.
+pub fn may_have_tight_loop(function: &Function, cfg: &mut Cfg) -> bool {
+    if !has_backward_edge(function) {
+        return false;
+    }
+    cfg.compute(function);
+    // The blocks that a header leads to without a call, their own included.
+    let mut is_near = Column::<Block, bool>::filled(function.block_count(), false);
+    let is_call = |inst| function.opcode(inst).is_call() && function.intrinsic(inst).is_none();
+    cfg.reverse_post_order().iter().any(|&block| {
+        let is_reached = heads_cycle(cfg, block) || cfg.predecessors(block).iter().any(|&source| is_near[source]);
+        is_near[block] = is_reached && !function.rows(block).any(is_call);
+        is_near[block] && function.successors(block).iter().any(|&target| is_near[target])
+    })
+}
+
+pub fn goal_of(context: &Context<'_>) -> Goal {
     let attributes = context.module.function_attributes(context.global);
     let is_small = attributes.has(AttributeKind::OptSize) || attributes.has(AttributeKind::MinSize);
     if is_small && context.settings.goal != Goal::Cheap { Goal::Size } else { context.settings.goal }
@@ -143,6 +162,13 @@ impl<'m> Nest<'_, 'm> {
     fn find_loops(&mut self) {
         self.dominators.compute(self.cfg);
         self.loops.compute(self.cfg, self.dominators);
+    }
+
+    /// Runs `step` as `pass`. The analyses are found first, since all steps share them.
+    pub fn part(&mut self, pass: &'static Pass, step: fn(&mut Nest<'_, '_>)) {
+        self.shapes();
+        let observer = self.observer;
+        observer.part(pass, &mut || step(self));
     }
 
     /// Says that edges have changed.

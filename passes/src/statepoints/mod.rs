@@ -33,8 +33,13 @@ pub fn run(scheduler: &mut Scheduler<'_>, program: &mut Program) -> Result<bool>
     let (module, settings) = (&program.module, scheduler.settings);
     let bodies = scheduler.map(program, &collected, |worker, global, body| {
         worker.function.copy_from(body);
-        transform(&mut Context { module, global, settings }, &mut worker.scratch, &mut worker.function, &declarations)
-            .map_err(|error| error.in_global(global))?;
+        transform(
+            &mut Context { module, global, settings, observer: &() },
+            &mut worker.scratch,
+            &mut worker.function,
+            &declarations,
+        )
+        .map_err(|error| error.in_global(global))?;
         Ok(Box::new(worker.function.compact_copy()))
     })?;
     bodies.into_iter().for_each(|(global, body)| program.bodies[global] = Some(body));
