@@ -48,9 +48,10 @@ impl CompileOptions {
     }
 }
 
-/// What the passes may do, and how to watch them.
+// clap would make a literal comment the description of each subcommand that has these options.
+#[doc = concat!("What the passes may do, ", "and how to watch them.")]
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, next_help_heading = "Passes"))]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(next_help_heading = "Passes"))]
 #[non_exhaustive]
 pub struct PassOptions {
     /// Allow these fast-math flags on every instruction: reassoc, nnan, ninf, nsz, arcp, contract, afn, or fast for all

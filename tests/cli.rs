@@ -7,8 +7,9 @@ fn prints_its_version_and_help() {
     let sandbox = Sandbox::with(&[]);
     assert_eq!(sandbox.output("--version"), format!("pilaster {}\n", env!("CARGO_PKG_VERSION")));
     for (subcommand, flag) in [("compile", "--time-passes"), ("opt", "--passes"), ("verify", "--jobs")] {
-        assert!(sandbox.output("--help").contains(subcommand));
-        assert!(sandbox.output(&format!("{subcommand} --help")).contains(flag));
+        let (overview, help) = (sandbox.output("--help"), sandbox.output(&format!("{subcommand} --help")));
+        let summary = overview.lines().find_map(|line| line.trim().strip_prefix(subcommand)).unwrap();
+        assert!(help.starts_with(summary.trim()) && help.contains(flag), "{help}");
     }
 }
 
