@@ -57,7 +57,7 @@ pub use pilaster_x86::RelocationModel;
 
 use internal::*;
 
-#[cfg(all(doctest, feature = "jit"))]
+#[cfg(all(doctest, feature = "full", feature = "jit"))]
 #[doc = include_str!("../docs/embedding.md")]
 struct Guide;
 

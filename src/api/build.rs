@@ -331,7 +331,7 @@ pub trait Build: Sink {
         let callee = constant(self, |scope| {
             Ok(scope.def(scope.tables.module.constant(ir::Type::PTR, ir::ConstantKind::Intrinsic(intrinsic.clone()?))))
         });
-        self.note_intrinsic();
+        self.note_intrinsic(name);
         emit(self, |scope| {
             let (result, mut operands) = (scope.tables.result(result)?, scope.operands(arguments.iter().copied())?);
             let types = operands.iter().map(|&value| scope.function.ty(value));

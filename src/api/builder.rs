@@ -204,7 +204,12 @@ impl Sink for Builder<'_> {
         Ok(rows.emit(operation, operands, targets))
     }
 
-    fn note_intrinsic(&mut self) {
-        self.module.state_mut().needs_essentials = true;
+    fn note_intrinsic(&mut self, name: &str) {
+        let state = self.module.state_mut();
+        state.needs_essentials = true;
+        if name.starts_with("coro.") {
+            // The constant would make the next module look as if it had coroutines.
+            state.wear_out();
+        }
     }
 }

@@ -80,8 +80,8 @@ impl Error {
             placed = Self::in_module(error, &lazy.module);
         }
         placed.0.position = offset.and_then(|offset| input.get(..offset)).map(|before| {
-            let lines = before.split(|&byte| byte == b'\n');
-            (lines.clone().count(), lines.last().map_or(0, <[u8]>::len) + 1)
+            let mut lines = before.split(|&byte| byte == b'\n');
+            (lines.clone().count(), lines.next_back().map_or(0, <[u8]>::len) + 1)
         });
         placed
     }

@@ -142,9 +142,3 @@ impl Code {
         address.ok_or_else(|| Error::new(format_args!("the module exports no symbol named `{name}`")))
     }
 }
-
-impl std::fmt::Debug for Code {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Code").finish_non_exhaustive()
-    }
-}

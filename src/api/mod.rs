@@ -50,6 +50,21 @@ pub use types::{Type, Types};
 
 use crate::{CompileOptions, Timings};
 
+/// Lets types whose fields say nothing to a user be part of one that derives `Debug`.
+macro_rules! opaque_debug {
+    ($($name:ident $(<$parameter:tt>)? $(for $generic:ident)?),*) => {$(
+        impl$(<$generic>)? std::fmt::Debug for $name$(<$parameter>)? {
+            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                out.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+opaque_debug!(Builder<'_>, Column<T> for T, Editor<'_>, Instruction<'_>, Pipeline<'_>, Types<'_>);
+#[cfg(feature = "jit")]
+opaque_debug!(Code, Jit);
+
 /// Compiles a module in bitcode or text to an ELF object, or to what [`CompileOptions::emit`] asks for.
 ///
 /// At [`Level::O0`](crate::Level::O0) only one function for each thread is in memory at a time.

@@ -142,6 +142,11 @@ impl State {
         self.by_name = named.map(|global| (module.global_name(global).into(), global)).collect();
     }
 
+    /// Keeps these tables from the next module.
+    pub fn wear_out(&mut self) {
+        self.wear = self.wear.max(MAX_WEAR);
+    }
+
     /// An empty body, with the allocations of an earlier one if there is any.
     pub fn new_body(&mut self) -> Box<ir::Function> {
         let mut body = self.scratch.bodies.pop().unwrap_or_default();

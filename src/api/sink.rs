@@ -28,7 +28,8 @@ pub trait Sink {
         true
     }
 
-    fn note_intrinsic(&mut self) {}
+    /// Hears of each intrinsic that the module is about to get.
+    fn note_intrinsic(&mut self, _name: &str) {}
 }
 
 /// A row that a constructor has put together.

@@ -43,11 +43,12 @@ impl Module {
     /// If `work` or the verifier fails, the body stays as it was, and its values and blocks need new handles.
     pub fn edit<T>(&mut self, function: Global, work: impl FnOnce(&mut Editor<'_>) -> Result<T>) -> Result<T> {
         let (global, state) = (self.tables().function(function)?, self.state_mut());
+        // What an edit interns has no bound.
+        state.wear_out();
+        state.needs_essentials = true;
         let mut body = state.new_body();
         let tables = Tables { module: &state.program.module, stamp: state.stamp };
         let Some(original) = &state.program.bodies[global] else { bail!("@{} has no body", tables.name(global)) };
-        // What an edit interns has no bound, so the tables are not for the next module.
-        (state.wear, state.needs_essentials) = (usize::MAX / 2, true);
         body.copy_from(original);
         let known = std::mem::take(state.body_stamps.grown_to(global, Stamp::NONE));
         let body_stamp = if known == Stamp::NONE { Stamp::fresh() } else { known };

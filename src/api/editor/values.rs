@@ -64,7 +64,8 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// Puts `new` in the place of `old` in the instructions and debug records of all blocks but `block`.
+    /// Puts `new` in the place of `old` in the instructions and debug records of all blocks but `block`. In a function
+    /// with debug records, it takes time linear in the function.
     pub fn replace_uses_outside(&mut self, old: Value, new: Value, block: Block) -> Result<()> {
         let ((old, new), block) = (self.replacement(old, new)?, self.scope().block(block)?);
         self.rows.replace_uses_outside(old, new, block);
