@@ -5,7 +5,7 @@ use crate::statistics::Ledger;
 use crate::{Level, PassOptions, Timings};
 use pilaster_ir::verify::{self, Verifier};
 use pilaster_ir::{Function, Global, Module, Program, Result, error, print};
-use pilaster_passes::{Goal, Observer, PASSES, Pass, Settings};
+use pilaster_passes::{Goal, Observer, PASSES, Pass, Settings, Workers};
 use pilaster_x86::{implies_feature, vectors};
 use std::cell::Cell;
 use std::io::Write;
@@ -43,6 +43,17 @@ pub fn optimize(
     options: &PassOptions,
     timings: Option<&mut Timings>,
 ) -> Result<Steps> {
+    optimize_with(&mut Workers::default(), program, level, options, timings)
+}
+
+/// As [`optimize`], with the tables that an earlier module has left.
+pub(crate) fn optimize_with(
+    workers: &mut Workers,
+    program: &mut Program,
+    level: Level,
+    options: &PassOptions,
+    timings: Option<&mut Timings>,
+) -> Result<Steps> {
     let goal = match level {
         Level::O0 => Goal::Essentials,
         Level::O1 => Goal::Cheap,
@@ -51,7 +62,7 @@ pub fn optimize(
         Level::Os => Goal::Size,
     };
     let settings = settings(goal, options);
-    wrap(program, options, timings, |program, wrapper| pilaster_passes::optimize(program, settings, wrapper))
+    wrap(program, options, timings, |program, wrapper| workers.optimize(program, settings, wrapper))
 }
 
 /// Runs the passes with these names, in order, on a verified program.

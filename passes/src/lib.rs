@@ -53,4 +53,4 @@ pub use coroutines::has_coroutines;
 pub use essentials::Essentials;
 pub use pass::{Goal, Observer, Pass, Settings, Vectors};
 use pilaster_ir::ssa;
-pub use pipeline::{PASSES, optimize, run_passes};
+pub use pipeline::{PASSES, Workers, optimize, run_passes};

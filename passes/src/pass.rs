@@ -131,3 +131,11 @@ pub(crate) struct Scratch {
     pub sink: sink::Scratch,
     pub sroa: sroa::Scratch,
 }
+
+impl Scratch {
+    /// Readies it for another module with the same interned tables. Whatever is remembered by [`Global`] must go here.
+    pub fn forget_globals(&mut self) {
+        (self.references, self.inline, self.dse) = Default::default();
+        self.simplify.forget_globals();
+    }
+}

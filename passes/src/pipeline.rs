@@ -3,8 +3,9 @@
 use crate::interprocedural::bottom_up::{self, Plan};
 use crate::interprocedural::{dead_arguments, globaldce, globalopt, ipsccp, library_attributes};
 use crate::pass::Scope;
-use crate::schedule::{Scheduler, Step};
+use crate::schedule::{Scheduler, Step, Worker};
 use crate::*;
+use alloc::vec::Vec;
 use pilaster_ir::{Program, Result, bail, ensure_feature};
 
 macro_rules! passes {
@@ -153,19 +154,37 @@ static LATE: &[Step] = &[
 
 /// Runs the pipeline for `settings.goal`.
 pub fn optimize(program: &mut Program, settings: Settings, observer: &dyn Observer) -> Result<()> {
+    run_level(&mut Scheduler::new(observer, settings), program)
+}
+
+/// The passes' tables, kept from one module to the next. Filling them anew takes longer than optimizing a small function.
+#[derive(Default)]
+pub struct Workers(Vec<Worker>);
+
+impl Workers {
+    /// As [`optimize`]. The modules that one value is used for must share their interned tables.
+    pub fn optimize(&mut self, program: &mut Program, settings: Settings, observer: &dyn Observer) -> Result<()> {
+        self.0.iter_mut().for_each(|worker| worker.scratch.forget_globals());
+        let mut scheduler = Scheduler::with_workers(observer, settings, core::mem::take(&mut self.0));
+        run_level(&mut scheduler, program)?;
+        self.0 = scheduler.workers;
+        Ok(())
+    }
+}
+
+fn run_level(scheduler: &mut Scheduler<'_>, program: &mut Program) -> Result<()> {
+    let settings = scheduler.settings;
     if settings.goal == Goal::Essentials {
-        return run_passes(program, &[&COROUTINES, &ALWAYS_INLINE, &LOWER_CONSTANT], settings, observer);
+        return scheduler.run(program, &[&COROUTINES, &ALWAYS_INLINE, &LOWER_CONSTANT]);
     }
     ensure_feature!("optimize", "optimizing");
-    let mut scheduler = Scheduler::new(observer, settings);
     scheduler.run(program, &[&COROUTINES])?;
     scheduler.each_function(program, EARLY)?;
     let is_thorough = settings.goal != Goal::Cheap;
     if is_thorough {
         scheduler.run(program, &[&INFERATTRS, &GLOBALOPT, &IPSCCP, &GLOBALDCE])?;
     }
-    let rough =
-        bottom_up::run(&mut scheduler, program, Plan { inlines: true, steps: AFTER_INLINE, infers: is_thorough })?;
+    let rough = bottom_up::run(scheduler, program, Plan { inlines: true, steps: AFTER_INLINE, infers: is_thorough })?;
     scheduler.run(program, &[&ALWAYS_INLINE, &ELIM_AVAIL_EXTERN, &GLOBALDCE])?;
     scheduler.each_of(program, &rough, AFTER_INLINE)?;
     if let Goal::Peak | Goal::Size = settings.goal {

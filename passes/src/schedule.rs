@@ -105,8 +105,13 @@ pub(crate) struct Worker {
 
 impl<'a> Scheduler<'a> {
     pub fn new(observer: &'a dyn Observer, settings: Settings) -> Self {
+        Self::with_workers(observer, settings, Vec::new())
+    }
+
+    pub fn with_workers(observer: &'a dyn Observer, settings: Settings, mut workers: Vec<Worker>) -> Self {
         let threads = if observer.needs_order() { 1 } else { parallel::threads() };
-        Self { observer, settings, workers: (0..threads).map(|_| Worker::default()).collect() }
+        workers.resize_with(threads, Worker::default);
+        Self { observer, settings, workers }
     }
 
     /// Runs each of `passes` on the whole program, in order.

@@ -1,10 +1,16 @@
 //! Writing a function's body, one block after another.
+//!
+//! Each row's types are checked as it comes. The verifier runs at the end only if some row has further rules, or has an
+//! operand that was made neither in its own block nor in the entry. A debug build runs it anyway.
 
 use super::handles::{Scope, Stamp};
 use super::sink::Sink;
 use super::variables::Variables;
-use super::{Block, Build, Error, Flags, Global, Module, Result, Type, Value, Variable};
-use pilaster_ir::{self as ir, Build as _};
+use super::{Block, Build, Error, Flags, Global, Module, Opcode, Result, Type, Value, Variable};
+use pilaster_ir::{self as ir, Build as _, Entity};
+use std::ops::Range;
+
+const ENTRY: ir::Block = ir::Block::at(0);
 
 /// Writes the body of one function, with the constructors of [`Build`], and ends with [`finish`](Self::finish).
 ///
@@ -22,6 +28,9 @@ pub struct Builder<'m> {
     block: ir::Block,
     is_terminated: bool,
     flags: Flags,
+    /// The numbers of the values that were made after the entry and before the current block.
+    distant: Range<usize>,
+    needs_verifier: bool,
 }
 
 impl Module {
@@ -39,7 +48,7 @@ impl Module {
         variables.clear();
         state.unfinished.push(global);
         let (block, module_stamp, stamp) = (function.add_block(), state.stamp, Stamp::fresh());
-        let flags = Flags::NONE;
+        let (flags, needs_verifier) = (Flags::NONE, state.is_parsed);
         Ok(Builder {
             module: self,
             module_stamp,
@@ -49,6 +58,8 @@ impl Module {
             variables,
             block,
             is_terminated: false,
+            distant: 0..0,
+            needs_verifier,
             flags,
         })
     }
@@ -77,6 +88,8 @@ impl Builder<'_> {
         if self.function.has_rows(block) {
             return Err(self.scope().error(format_args!("block {} has been filled already", block.number())));
         }
+        let count = self.function.value_count();
+        self.distant = if self.block == ENTRY { count } else { self.distant.start }..count;
         (self.block, self.is_terminated) = (block, false);
         Ok(())
     }
@@ -93,6 +106,7 @@ impl Builder<'_> {
         let variable = self.check_variable(variable)?;
         let what = format_args!("the variable `{}`", self.variables.name(variable));
         let value = self.scope().operand_of(value, self.variables.ty(variable), what)?;
+        self.note_uses(&[value]);
         self.variables.set(variable, self.block, value);
         Ok(())
     }
@@ -124,7 +138,10 @@ impl Builder<'_> {
         let tables = super::handles::Tables { module, stamp: state.stamp };
         let scope = Scope { tables, global, function: &self.function, stamp: self.stamp, original: None };
         ensure!(state.program.bodies[global].is_none(), "@{} is defined already", tables.name(global));
-        scope.verify(&mut state.scratch.verifier)?;
+        if self.needs_verifier {
+            scope.verify(&mut state.scratch.verifier)?;
+        }
+        debug_assert!(scope.verify(&mut state.scratch.verifier).is_ok());
 
         if let ir::GlobalKind::Function { defined, .. } = &mut state.program.module.globals[global].kind {
             *defined = true;
@@ -135,6 +152,13 @@ impl Builder<'_> {
         state.program.bodies[global] = Some(self.function);
         state.scratch.variables = Some(self.variables);
         Ok(())
+    }
+
+    #[inline]
+    fn note_uses(&mut self, values: &[ir::Value]) {
+        let is_doubtful =
+            |&value: &ir::Value| self.distant.contains(&value.index()) && !self.function.is_constant(value);
+        self.needs_verifier |= values.iter().any(is_doubtful);
     }
 
     fn check_terminated(&self) -> Result<()> {
@@ -196,17 +220,23 @@ impl Sink for Builder<'_> {
         targets: &[ir::Block],
     ) -> Result<Option<ir::Value>> {
         self.check_open()?;
-        if targets.contains(&ir::Block::at(0)) && operation.opcode.is_terminator() {
+        if targets.contains(&ENTRY) && operation.opcode.is_terminator() {
             return Err(self.scope().error("nothing may branch to the entry block"));
         }
         self.is_terminated = operation.opcode.is_terminator();
+        self.note_uses(operands);
+        self.needs_verifier |= match operation.opcode {
+            Opcode::Br | Opcode::CondBr | Opcode::Ret | Opcode::Unreachable => false,
+            Opcode::Call => operation.detail != ir::CallSite::PLAIN.into(),
+            opcode => opcode.has_targets() || opcode == Opcode::LandingPad,
+        };
         let mut rows = ir::Builder::new(self.module.tables().module, &mut self.function, self.block);
         Ok(rows.emit(operation, operands, targets))
     }
 
     fn note_intrinsic(&mut self, name: &str) {
         let state = self.module.state_mut();
-        state.needs_essentials = true;
+        (state.needs_essentials, self.needs_verifier) = (true, true);
         if name.starts_with("coro.") {
             // The constant would make the next module look as if it had coroutines.
             state.wear_out();

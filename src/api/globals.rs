@@ -111,6 +111,7 @@ impl Module {
             *attributes = list;
         }
         state.needs_essentials |= inlines;
+        state.needs_check = true;
         state.wear += sets.len();
         Ok(())
     }
@@ -128,6 +129,7 @@ impl Module {
     /// Sets the linkage of a function or a variable, which must be defined by the time the module is compiled.
     pub fn set_linkage(&mut self, global: Global, linkage: Linkage) -> Result<()> {
         let global = self.tables().global(global)?;
+        self.state_mut().needs_check = true;
         self.state_mut().program.module.globals[global].linkage = match linkage {
             Linkage::External => ir::Linkage::External,
             Linkage::Internal => ir::Linkage::Internal,

@@ -67,7 +67,13 @@ impl Jit {
         jit::prepare(&mut program.module, &mut options);
         compile::processor::apply(&mut program.module, &options);
         if state.needs_essentials || options.pass_level() != Level::O0 {
-            crate::optimize(program, options.pass_level(), &options.passes, None)?;
+            crate::optimize::optimize_with(
+                &mut state.scratch.passes,
+                program,
+                options.pass_level(),
+                &options.passes,
+                None,
+            )?;
         }
         if !(state.is_parsed || self.announces || options.passes.print_machine)
             && let target = compile::target(&program.module, &options)?

@@ -39,6 +39,8 @@ pub(super) struct State {
     pub is_parsed: bool,
     /// Whether there may be work for the passes that every level runs.
     pub needs_essentials: bool,
+    /// Whether a global has been given a property that may not suit it.
+    pub needs_check: bool,
     pub wear: usize,
     pub scratch: Scratch,
 }
@@ -52,6 +54,8 @@ pub(super) struct Scratch {
     pub verifier: ir::verify::Verifier,
     #[cfg(feature = "jit")]
     pub compiler: pilaster_x86::FunctionCompiler,
+    #[cfg(feature = "jit")]
+    pub passes: pilaster_passes::Workers,
 }
 
 impl Module {
@@ -73,7 +77,8 @@ impl Module {
         });
         let program = program.map_err(|error| Error::in_input(&error, input, options))?;
         let stamp = Stamp::fresh();
-        let mut state = State { program, stamp, is_parsed: true, needs_essentials: true, ..State::default() };
+        let mut state =
+            State { program, stamp, is_parsed: true, needs_check: true, needs_essentials: true, ..State::default() };
         state.index_names();
         Ok(Module(Some(Box::new(state))))
     }
@@ -119,7 +124,8 @@ impl Module {
         if let Some(&global) = state.unfinished.first() {
             return Err(Error::new("the function's builder has not finished").within(module, global));
         }
-        ir::verify::module(module).map_err(|error| Error::in_module(&error, module))
+        let verdict = if state.needs_check { ir::verify::module(module) } else { Ok(()) };
+        verdict.map_err(|error| Error::in_module(&error, module))
     }
 
     pub(super) fn tables(&self) -> Tables<'_> {
@@ -162,7 +168,7 @@ impl State {
         self.body_stamps.clear();
         self.unfinished.clear();
         self.columns.clear();
-        self.needs_essentials = false;
+        (self.needs_essentials, self.needs_check) = (false, false);
         #[cfg(feature = "jit")]
         self.scratch.compiler.forget_globals();
     }

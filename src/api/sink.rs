@@ -42,7 +42,11 @@ pub struct Draft {
 impl Draft {
     #[inline]
     pub fn new(opcode: Opcode, ty: ir::Type, operands: &[ir::Value]) -> Draft {
-        Draft { operation: Operation::new(opcode, ty), operands: operands.into(), targets: SmallVec::new() }
+        Draft {
+            operation: Operation::new(opcode, ty),
+            operands: SmallVec::from_slice(operands),
+            targets: SmallVec::new(),
+        }
     }
 
     #[inline]
@@ -61,17 +65,23 @@ impl Draft {
 }
 
 /// Checks the row that `draft` gives, and folds or places it. The pending flags are used up even if that fails.
-#[inline]
+#[inline(always)]
 pub fn emit(sink: &mut (impl Sink + ?Sized), draft: impl FnOnce(&Scope<'_>) -> Result<Draft>) -> Result<Value> {
     let (flags, scope) = (std::mem::take(sink.next_flags()), sink.scope());
-    let mut draft = draft(&scope).map_err(|error| scope.place(error))?;
-    draft.operation.flags = scope.flags(draft.operation, flags)?;
-    scope.check(&draft)?;
-    let (Draft { operation, operands, targets }, stamp) = (&draft, scope.stamp);
+    match draft(&scope) {
+        Ok(ref draft) => complete(sink, draft, flags),
+        Err(error) => Err(scope.place(error)),
+    }
+}
+
+fn complete(sink: &mut (impl Sink + ?Sized), draft: &Draft, flags: Flags) -> Result<Value> {
+    let (scope, operands, targets) = (sink.scope(), &*draft.operands, &*draft.targets);
+    let (operation, stamp) = (draft.operation.with_flags(scope.flags(draft.operation, flags)?), scope.stamp);
+    scope.check(operation, operands)?;
     let may_fold = sink.may_fold() && operation.ty != ir::Type::VOID && !operation.opcode.has_targets();
     let (module, function) = sink.parts();
-    let result = match may_fold.then(|| ir::eval::fold(module, function, *operation, operands)).flatten() {
-        None => sink.place(*operation, operands, targets)?,
+    let result = match may_fold.then(|| ir::eval::fold(module, function, operation, operands)).flatten() {
+        None => sink.place(operation, operands, targets)?,
         constant => constant,
     };
     Ok(result.map_or(Value::NOTHING, |raw| Value { raw, stamp }))
@@ -103,13 +113,13 @@ impl Scope<'_> {
     }
 
     /// The rules that need only the row. Constructors see to those of calls, phis and terminators.
-    #[inline]
-    fn check(&self, Draft { operation, operands, .. }: &Draft) -> Result<()> {
+    #[inline(always)]
+    fn check(&self, operation: Operation, operands: &[ir::Value]) -> Result<()> {
         let opcode = operation.opcode;
         if opcode.has_targets() || matches!(opcode, Opcode::Call | Opcode::LandingPad) {
             return Ok(());
         }
-        ir::verify::operation(self.tables.module, self.function, *operation, operands).map_err(|cause| {
+        ir::verify::operation(self.tables.module, self.function, operation, operands).map_err(|cause| {
             let types = operands.iter().map(|&operand| self.tables.show(self.function.ty(operand)).to_string());
             let (types, result) = (Vec::from_iter(types).join(", "), self.tables.show(operation.ty));
             self.error(format_args!("invalid `{}` of ({types}) to {result}: {cause}", opcode.name()))
@@ -118,7 +128,11 @@ impl Scope<'_> {
 
     #[inline]
     pub fn operands(&self, values: impl IntoIterator<Item = Value>) -> Result<Operands> {
-        values.into_iter().map(|value| self.operand(value)).collect()
+        let mut operands = Operands::new();
+        for value in values {
+            operands.push(self.operand(value)?);
+        }
+        Ok(operands)
     }
 
     /// A constant as a function's value.

@@ -135,3 +135,22 @@ fn threads_share_the_pages_and_none_is_writable_and_executable() {
     alive.iter().flatten().flatten().for_each(|(code, sum)| assert_eq!(call(code, 1), sum + 1));
     assert!(alive.iter().all(std::result::Result::is_ok));
 }
+
+/// The optimizer knows what `strlen` gives for a constant. It must not take the next module's callee for it.
+#[test]
+fn the_optimizer_forgets_which_globals_were_library_functions() {
+    extern "C" fn other(_: *const u8) -> i64 {
+        77
+    }
+    for (name, expected) in [("strlen", 4), ("other", 77), ("strlen", 4)] {
+        let module = define(Module::new(), |body, _| {
+            let (callee, text) =
+                (body.module().declare(name, Type::I64, &[Type::PTR])?, body.module().c_string("four"));
+            let text = body.address_of(text)?;
+            body.call(callee, &[text])
+        });
+        // Only a folded call gives 4.
+        let symbols = ["strlen", "other"].map(|name| (name, other as _));
+        assert_eq!(call(&load_with(module.unwrap(), Level::O2, &symbols), 0), expected);
+    }
+}

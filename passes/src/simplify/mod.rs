@@ -38,6 +38,12 @@ pub struct Scratch {
     tables: Tables,
 }
 
+impl Scratch {
+    pub fn forget_globals(&mut self) {
+        self.tables.library = Library::default();
+    }
+}
+
 #[derive(Default)]
 struct Tables {
     /// What each old value has become.
