@@ -73,7 +73,8 @@ fn wrong_instructions_add_nothing() {
 
 #[test]
 fn wrong_graphs_are_refused() {
-    let refused = |cause, fill: &dyn Fn(&mut Builder<'_>, Value, [pilaster::Block; 2]) -> Result<Value>| {
+    type Fill = dyn Fn(&mut Builder<'_>, Value, [pilaster::Block; 2]) -> Result<Value>;
+    let refused = |cause, fill: &Fill| {
         let outcome = define(Module::new(), |body, x| {
             let (blocks, condition) = ([(); 2].map(|()| body.add_block()), body.cast(Opcode::Trunc, x, Type::I1)?);
             body.branch(condition, blocks[0], blocks[1])?;
