@@ -1,5 +1,4 @@
-//! The function through Cranelift, set up to be as quick as it can: no verifier, the single-pass allocator unless it
-//! optimizes, one module and context for all rounds, and nothing freed.
+//! The function through Cranelift, with one module and context for all rounds, and nothing freed.
 
 use crate::{Checksum, Round};
 use cranelift_codegen::Context;
@@ -17,12 +16,11 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(optimizes: bool) -> Self {
-        let flags = [
-            ("enable_verifier", "false"),
-            ("opt_level", if optimizes { "speed" } else { "none" }),
-            ("regalloc_algorithm", if optimizes { "backtracking" } else { "single_pass" }),
-        ];
+    /// If it `hurries`, its verifier is off, and unless it optimizes it has the single-pass register allocator.
+    pub fn new(optimizes: bool, hurries: bool) -> Self {
+        let mut flags = vec![("opt_level", if optimizes { "speed" } else { "none" })];
+        flags.extend(hurries.then_some(("enable_verifier", "false")));
+        flags.extend((hurries && !optimizes).then_some(("regalloc_algorithm", "single_pass")));
         let module = JITModule::new(JITBuilder::with_flags(&flags, default_libcall_names()).unwrap());
         Self { context: module.make_context(), module, builder: FunctionBuilderContext::new() }
     }

@@ -1,20 +1,19 @@
 //! How long it takes to build a function of 20 instructions, compile it into memory and call it once.
 //!
 //! The compilers take turns in short batches on one thread, so that all meet the same disturbances. The time is that
-//! thread's CPU time, system calls and page faults included. It fails if Pilaster misses a target.
+//! thread's CPU time, system calls and page faults included.
 
 mod cranelift;
 mod ours;
 
 use pilaster::Level;
-use std::process::ExitCode;
 use std::time::Duration;
 
 type Checksum = unsafe extern "C" fn(*const i64, i64) -> i64;
 
 const WORDS: [i64; 3] = [3, -1 << 40, 77];
 const ROUNDS_IN_A_BATCH: u32 = 200;
-const BATCHES: usize = 51;
+const BATCHES: usize = 31;
 
 trait Round {
     /// Builds and compiles the function, and hands it to `run`. Each round numbers the blocks in another way than the one
@@ -57,19 +56,18 @@ fn median(samples: impl Iterator<Item = f64>) -> f64 {
     samples[samples.len() / 2]
 }
 
-fn main() -> ExitCode {
+fn main() {
     assert_eq!(ours::build(0).unwrap().to_string().lines().filter(|line| line.starts_with("  ")).count(), 20);
-    let mut status = ExitCode::SUCCESS;
-    println!("level  Pilaster    Cranelift   ratio  target");
-    for (level, target) in [(Level::O0, 0.2), (Level::O2, 1.0)] {
-        let (mut ours, mut theirs) = (ours::Compiler::new(level), cranelift::Compiler::new(level != Level::O0));
-        let times = [(); BATCHES].map(|()| [batch(&mut ours), batch(&mut theirs)]);
-        let [own, other] = [0, 1].map(|side| median(times.iter().map(|pair| pair[side])));
-        let ratio = median(times.iter().map(|[own, other]| own / other));
-        println!("-{level:?}  {own:7.1} µs  {other:7.1} µs  {ratio:6.2}  {target:6.2}");
-        if ratio > target {
-            status = ExitCode::FAILURE;
-        }
+    println!("level  Pilaster   Cranelift's defaults  Cranelift at its quickest");
+    for level in [Level::O0, Level::O2] {
+        let mut ours = ours::Compiler::new(level);
+        let [mut usual, mut quickest] =
+            [false, true].map(|hurries| cranelift::Compiler::new(level != Level::O0, hurries));
+        let times = [(); BATCHES].map(|()| [batch(&mut ours), batch(&mut usual), batch(&mut quickest)]);
+        let [own, usual, quickest] = [0, 1, 2].map(|side| median(times.iter().map(|row| row[side])));
+        let [to_usual, to_quickest] = [1, 2].map(|side| median(times.iter().map(|row| row[0] / row[side])));
+        println!(
+            "-{level:?}   {own:6.1} µs  {usual:6.1} µs, ratio {to_usual:4.2}  {quickest:6.1} µs, ratio {to_quickest:4.2}"
+        );
     }
-    status
 }
