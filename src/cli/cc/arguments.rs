@@ -1,5 +1,6 @@
 //! What a gcc-style command line asks for. Flags that mean nothing to the back end are only passed along.
 
+use crate::cli::process::joined;
 use pilaster::{CompileOptions, Emit, Level, RelocationModel};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -22,7 +23,7 @@ const NEEDS_LLVM: &str = "-fsanitize= -fsanitize-coverage --coverage -coverage -
     -fmemory-profile -fxray-instrument -fpass-plugin -finstrument-function -mfentry -femulated-tls -fsplit-stack \
     -fstack-usage -fstack-size-section -fbasic-block- -fembed-bitcode -fwhole-program-vtables -fvirtual-function-elim \
     -fno-zero-initialized-in-bss -fno-use-init-array -mcmodel=kernel -mllvm -save-temps \
-    --save-temps -m16 -m32 -mx32";
+    --save-temps -Rpass -fsave-optimization-record -foptimization-record- -m16 -m32 -mx32";
 
 const SOURCE_EXTENSIONS: &str = "c i C cc cp cpp CPP cxx c++ ii m mi mm M mii cppm ccm cxxm c++m pcm ll bc";
 const SOURCE_LANGUAGES: &str = "c c++ cpp-output c++-cpp-output objective-c objective-c++ c++-module ir";
@@ -62,6 +63,7 @@ pub struct CommandLine {
     pub ignored: Vec<String>,
     pub preprocesses: bool,
     splits_debug: bool,
+    traces_time: bool,
     writes_dependencies: bool,
     names_dependency_file: bool,
     names_dependency_target: bool,
@@ -153,6 +155,7 @@ impl CommandLine {
             _ if let Some(joined) = flag.strip_prefix("-I").or(flag.strip_prefix("-Wa,-I")) => {
                 options.include_directories.get_or_insert_default().push(value.unwrap_or(joined.as_ref()).into());
             }
+            "-ftime-trace" => self.traces_time = true,
             "-MD" | "-MMD" => self.writes_dependencies = true,
             _ if flag.starts_with("-MF") => self.names_dependency_file = true,
             _ if flag.starts_with("-MT") || flag.starts_with("-MQ") => self.names_dependency_target = true,
@@ -196,7 +199,7 @@ impl CommandLine {
     }
 
     /// The front end writes to a pipe, so it must be told the names that it would have taken from the output.
-    pub fn dependency_flags(&self, file: &File) -> Vec<OsString> {
+    pub fn naming_flags(&self, file: &File) -> Vec<OsString> {
         let output = self.output_of(file);
         let target = if self.output.is_some() { output.clone() } else { output.with_extension("o") };
         let flags = [
@@ -204,7 +207,8 @@ impl CommandLine {
             (self.names_dependency_target, "-MQ", target),
         ];
         let missing = flags.into_iter().filter(|&(is_named, ..)| self.writes_dependencies && !is_named);
-        missing.flat_map(|(_, flag, path)| [flag.into(), path.into()]).collect()
+        let trace = self.traces_time.then(|| joined("-ftime-trace=", output.with_extension("json")));
+        missing.flat_map(|(_, flag, path)| [flag.into(), path.into()]).chain(trace).collect()
     }
 }
 
@@ -228,16 +232,17 @@ mod tests {
     }
 
     #[test]
-    fn names_dependencies_after_the_real_output() {
+    fn names_other_files_after_the_real_output() {
         for (line, expected) in [
             ("-c src/a.c -MMD", "-MF a.d -MQ a.o"),
             ("-c a.c -MD -o out/b.obj", "-MF out/b.d -MQ out/b.obj"),
             ("-c a.c -MD -MF x.d -MTy", ""),
             ("-c a.c -Wp,-MD,x.d", "-MQ a.o"),
+            ("-c a.c -ftime-trace -o out/b.o", "-ftime-trace=out/b.json"),
             ("-c a.c", ""),
         ] {
             let line = parse(line);
-            assert_eq!(line.dependency_flags(&line.files[0]).join(" ".as_ref()), expected);
+            assert_eq!(line.naming_flags(&line.files[0]).join(" ".as_ref()), expected);
         }
     }
 

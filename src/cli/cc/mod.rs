@@ -148,7 +148,7 @@ impl Driver {
 
     fn front_end(&self, file: &File) -> Result<Option<Input>, Diagnostic> {
         let mut command = self.clang.command()?;
-        command.args(&self.line.flags).args(self.line.dependency_flags(file)).args(EMIT_RAW_IR);
+        command.args(&self.line.flags).args(self.line.naming_flags(file)).args(EMIT_RAW_IR);
         // The user's own settings come last, and win.
         let tunables = [Some(FEWER_PAGE_FAULTS.into()), variable(TUNABLES)].into_iter().flatten();
         command.env(TUNABLES, Vec::from_iter(tunables).join(":".as_ref()));
