@@ -1,7 +1,7 @@
 //! What rows do with the condition flags.
 
 use super::ends;
-use crate::machine::{Condition, Form, Op, Row};
+use crate::machine::{Condition, Form, Op, Row, Via};
 
 pub fn reads(row: &Row) -> bool {
     match row.op {
@@ -15,6 +15,8 @@ pub fn reads(row: &Row) -> bool {
 pub fn replaces(row: &Row) -> bool {
     use Op::*;
     match row.op {
+        // A linker that knows the offset turns this into `lea`.
+        Add if row.rm.via == Via::GotThreadOffset => false,
         Add | AddTo | AddImm | Or | OrTo | OrImm | And | AndTo | AndImm | Sub | SubTo | SubImm | Xor | XorTo
         | XorImm | Cmp | CmpTo | CmpImm | Test | TestImm | Neg | Imul | ImulImm | MulWide | ImulWide | Div | Idiv
         | Bsf | Bsr | Tzcnt | Lzcnt | Popcnt | Ucomiss | Ucomisd | Call | Enter => true,
