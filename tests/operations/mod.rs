@@ -2,6 +2,7 @@
 //!
 //! Each operation is a *kernel*: a function that loads up to three operands and stores one result. `operations.c` feeds
 //! both builds of each kernel the same edge cases. `PILASTER_KERNEL` selects the kernels whose name contains its text.
+//! `PILASTER_TINY` names a build of `examples/tiny` to check in place of `pilaster`.
 
 mod float;
 mod integer;
@@ -129,8 +130,14 @@ impl Kernels {
             "-o",
             "theirs.o",
         ]));
-        for level in ["-O0", "-O2"] {
-            run(pilaster(&directory).args(["compile", level, "ours.ll", "-o", "ours.o"]));
+        let tiny = env::var_os("PILASTER_TINY");
+        for level in if tiny.is_some() { &["tiny's level"][..] } else { &["-O0", "-O2"] } {
+            if let Some(tiny) = &tiny {
+                let bitcode = run(Command::new("llvm-as-22").args(["ours.ll", "-o", "-"]));
+                fs::write(directory.join("ours.o"), run_with_input(&mut Command::new(tiny), &bitcode)).unwrap();
+            } else {
+                run(pilaster(&directory).args(["compile", level, "ours.ll", "-o", "ours.o"]));
+            }
             // LLVM's code for `bfloat` needs its own runtime library.
             let libraries = ["-rtlib=compiler-rt", "-lm", "-latomic"];
             run(Command::new("clang-22")
