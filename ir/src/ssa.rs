@@ -206,7 +206,9 @@ impl Editor<'_, '_> {
                 core::cmp::Ordering::Equal => editor.comes_before(first, second),
                 order => order.is_lt(),
             };
-        definitions.sort_by(|first, second| is_ahead(self, second.0, first.0).cmp(&is_ahead(self, first.0, second.0)));
+        definitions.arrange_stably_by(|first, second| {
+            is_ahead(self, second.0, first.0).cmp(&is_ahead(self, first.0, second.0))
+        });
         ssa.prepare(&cfg);
         ssa.begin(self.ty(value));
         for &(inst, value) in definitions.iter().filter(|(inst, _)| cfg.is_reachable(self.block_of(*inst))) {
