@@ -1,6 +1,6 @@
 // Has the library compile a function into a page, and calls it.
 //
-//     cargo build --release && cc host.c target/release/libbare.a -o host && ./host
+//     cargo build --release && cc host.c target/release/libbare.a -o target/host && target/host
 
 #include <stdint.h>
 #include <stdio.h>
