@@ -57,6 +57,7 @@ macro_rules! keywords {
 
 macro_rules! packs_as {
     ($($ty:ty: |$value:ident| $pack:expr, |$bits:ident| $unpack:expr;)*) => {$(
+        #[doc(hidden)]
         impl From<$ty> for Detail {
             #[cfg_attr(feature = "speed", inline(always))]
             fn from($value: $ty) -> Detail {
@@ -64,6 +65,7 @@ macro_rules! packs_as {
             }
         }
 
+        #[doc(hidden)]
         impl From<Detail> for $ty {
             #[cfg_attr(feature = "speed", inline(always))]
             fn from(Detail($bits): Detail) -> $ty {
