@@ -166,6 +166,16 @@ pub const CASES: &[(&str, &[Case])] = &[
             %more = icmp ne i64 %next, %n; br i1 %more, label %loop, label %exit; exit:; store float %t, ptr %b; ret i64 0"),
         ("", "%k = and i64 %s, 63; %p = getelementptr i32, ptr %a, i64 %k; %x = load i32, ptr %p; store i32 %x, ptr %pa
             %t = add i64 %s, 5"),
+        // The amount may be a NaN, which the first trip must not see.
+        ("", "entry:; %k = uitofp i64 %n to float; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]
+            %s = phi float [3.0, %entry], [%t, %loop]; %p = getelementptr float, ptr %a, i64 %i; store float %s, ptr %p
+            %t = fadd reassoc ninf nsz float %s, %k; %next = add i64 %i, 1
+            %more = icmp ne i64 %next, %n; br i1 %more, label %loop, label %exit; exit:; ret i64 0"),
+        // A load from a table does not show that its first entry exists.
+        ("", "%x = load i32, ptr %pa; %k = and i32 %x, 7; %w = zext i32 %k to i64; %p = getelementptr i32, ptr %b, i64 %w
+            %y = load i32, ptr %p; %d = udiv i32 %y, 3; %e = udiv i32 %x, 5; %f = xor i32 %d, %e; %g = udiv i32 %f, 9
+            %c = icmp eq i32 %g, 1; br i1 %c, label %rare, label %join; rare:; %z = load i32, ptr %b; br label %join
+            join:; %u = phi i32 [%z, %rare], [%g, %loop]; %v = zext i32 %u to i64; %t = add i64 %s, %v"),
         ("", "%x = load atomic i32, ptr %pb monotonic, align 4; store i32 %x, ptr %pa"),
         ("", "%x = load volatile i32, ptr %pb; store i32 %x, ptr %pa"),
         ("", "%x = load i32, ptr %pb; %c = icmp slt i32 %x, 0; br i1 %c, label %low, label %on

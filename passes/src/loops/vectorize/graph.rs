@@ -400,8 +400,8 @@ pub fn float_step(nest: &Nest<'_, '_>, shape: &Shape, phi: Inst) -> Option<(Opco
         View::Binary { opcode: Opcode::FAdd, left, right } if right == own => (Opcode::FAdd, left),
         _ => return None,
     };
-    // No trips of an infinite amount would be a NaN.
-    let is_lenient = nest.flags(step).contains(Flags::REASSOC | Flags::NINF | Flags::NSZ);
+    // No trips of an amount that is infinite or a NaN would be a NaN.
+    let is_lenient = nest.flags(step).contains(Flags::REASSOC | Flags::NINF | Flags::NNAN | Flags::NSZ);
     (is_lenient && lane_bits(nest.ty(own)).is_some() && nest.is_invariant(shape, amount)).then_some((opcode, amount))
 }
 

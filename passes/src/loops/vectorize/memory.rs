@@ -193,7 +193,10 @@ fn layout(
         return Some(layout);
     }
     let stands_in = |other: &&Access| {
-        other.address == access.address && other.size == access.size && other.is_store >= access.is_store
+        // The address of an indexed load is only that of its table, which it need not touch.
+        !matches!(other.layout, Layout::Indexed(_))
+            && (&other.address, other.size) == (&access.address, access.size)
+            && other.is_store >= access.is_store
     };
     let blocks = SmallVec::<[Block; 4]>::from_iter(
         graph.accesses.iter().filter(stands_in).map(|other| nest.block_of(other.inst)),
