@@ -57,10 +57,14 @@ pub fn run(context: &Context<'_>, scratch: &mut pass::Scratch, function: &mut Fu
 /// The `alloca` that `copy` fills or copies out whole.
 fn whole_slot(module: &Module, function: &Function, copy: Inst, side: Side) -> Option<Allocation> {
     let alloca = function.defining_inst(function.operand(copy, side as usize))?;
-    let View::Alloca { allocation, count } = function.view(alloca) else { return None };
+    let View::Alloca { allocation, .. } = function.view(alloca) else { return None };
     let is_whole = function.as_int(function.operand(copy, 2))? as u64 == module.types.size(allocation.ty);
-    let is_plain = function.as_int(count) == Some(1) && function.block_of(alloca) == function.entry();
-    (is_whole && is_plain && !allocation.inalloca && !allocation.swifterror).then_some(allocation)
+    (is_whole && is_fixed(function, alloca) && !allocation.inalloca && !allocation.swifterror).then_some(allocation)
+}
+
+/// Whether `alloca` reserves one value for the whole call.
+fn is_fixed(function: &Function, alloca: Inst) -> bool {
+    function.as_int(function.operand(alloca, 0)) == Some(1) && function.block_of(alloca) == function.entry()
 }
 
 fn round(context: &Context<'_>, scratch: &mut pass::Scratch, function: &mut Function, side: Side) -> bool {
@@ -109,6 +113,14 @@ fn round(context: &Context<'_>, scratch: &mut pass::Scratch, function: &mut Func
                 _ => {}
             }
         }
+        // While the slot lived, nothing else had the address that was seen. So no third slot may share this one's place.
+        if let Some(heir) = tables.slots[other].filter(|_| scratch.usages.of(slot).contains(Usage::COMPARED)) {
+            for &inst in &tables.mentions[heir] {
+                if editor.is_lifetime_marker(inst) {
+                    editor.erase(inst);
+                }
+            }
+        }
         editor.erase(copy);
         editor.erase(editor.defining_inst(slot).expect("a slot is an alloca"));
         editor.replace_at_commit(slot, other);
@@ -152,7 +164,8 @@ impl Planner<'_> {
             argument_align(module, function.detail(copy), other) >= align || self.aliases.is_readable(&place, align);
         let is_unseen = |object| !usages.of(object).contains(Usage::COMPARED);
         // That two objects share an address shows only if both addresses are seen.
-        let may_share = is_unseen(slot) || involved[1].is_some_and(is_unseen);
+        let lasts = |object| function.defining_inst(object).is_some_and(|alloca| is_fixed(function, alloca));
+        let may_share = is_unseen(slot) || involved[1].is_some_and(|other| is_unseen(other) && lasts(other));
         if !usages.of(slot).is_private()
             || !may_share
             || !is_aligned

@@ -77,3 +77,16 @@ define void @not_if_both_addresses_are_seen() {
   call void @identify(ptr %slot)
   ret void
 }
+
+define void @a_seen_address_stays_taken() {
+  %made = alloca [64 x i8]
+  %slot = alloca [64 x i8]
+  call void @llvm.lifetime.start.p0(ptr %slot)
+  call void @llvm.lifetime.start.p0(ptr %made)
+  call void @make(ptr sret([64 x i8]) %made)
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %made, i64 64, i1 false)
+  call void @identify(ptr readonly %slot)
+  call void @llvm.lifetime.end.p0(ptr %made)
+  call void @llvm.lifetime.end.p0(ptr %slot)
+  ret void
+}
