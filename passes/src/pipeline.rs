@@ -131,7 +131,6 @@ static AFTER_INLINE: &[Step] = &[
 static LATE: &[Step] = &[
     Step::once(&LOWER_CONSTANT),
     Step::once(&JUMP_THREADING),
-    Step::once(&CONSTRAINT_ELIMINATION).lavish(),
     Step::once(&SIMPLIFYCFG).thorough(),
     Step::once(&MEMCPYOPT).thorough(),
     Step::once(&LOOP_CANONICALIZE),
@@ -180,14 +179,16 @@ fn run_level(scheduler: &mut Scheduler<'_>, program: &mut Program) -> Result<()>
     ensure_feature!("optimize", "optimizing");
     scheduler.run(program, &[&COROUTINES])?;
     scheduler.each_function(program, EARLY)?;
-    let is_thorough = settings.goal != Goal::Cheap;
+    let (is_thorough, is_lavish) = (settings.goal != Goal::Cheap, matches!(settings.goal, Goal::Peak | Goal::Size));
     if is_thorough {
-        scheduler.run(program, &[&INFERATTRS, &GLOBALOPT, &IPSCCP, &GLOBALDCE])?;
+        let before: &[_] =
+            if is_lavish { &[&INFERATTRS, &GLOBALOPT, &IPSCCP, &GLOBALDCE] } else { &[&INFERATTRS, &GLOBALDCE] };
+        scheduler.run(program, before)?;
     }
     let rough = bottom_up::run(scheduler, program, Plan { inlines: true, steps: AFTER_INLINE, infers: is_thorough })?;
     scheduler.run(program, &[&ALWAYS_INLINE, &ELIM_AVAIL_EXTERN, &GLOBALDCE])?;
     scheduler.each_of(program, &rough, AFTER_INLINE)?;
-    if let Goal::Peak | Goal::Size = settings.goal {
+    if is_lavish {
         scheduler.run(program, &[&GLOBALOPT, &DEADARGELIM])?;
     }
     scheduler.run(program, &[&SWITCH_TO_LOOKUP])?;
