@@ -7,8 +7,12 @@ use rayon::prelude::*;
 /// The interpreter runs neither coroutines nor funclets, so no generated program has any.
 const UNREACHED: [&str; 2] = ["coroutines", "win-eh-prepare"];
 /// What a pass may need to have run before it finds anything.
-const PREPARATIONS: [&str; 3] =
-    ["inferattrs", "sroa,instcombine", "sroa,instcombine,simplifycfg,loop-rotate,instcombine"];
+const PREPARATIONS: [&str; 4] = [
+    "inferattrs",
+    "sroa,instcombine",
+    "sroa,instcombine,simplifycfg,loop-rotate,instcombine",
+    "sroa,instcombine,simplifycfg,loop-rotate,licm,indvars,instcombine",
+];
 const VERIFY: &str = "opt-22 -passes=verify -disable-output";
 
 fn names(sandbox: &Sandbox) -> Vec<String> {
@@ -38,8 +42,12 @@ fn a_pass_can_be_left_out_and_timed_also_within_a_group() {
 #[test]
 #[ignore = "needs LLVM"]
 fn each_pass_changes_generated_programs_and_keeps_their_meaning() {
-    let programs =
-        [("ir.ll", &pilaster_fuzz::ir_programs(1..25)[..]), ("loops.ll", &pilaster_fuzz::loop_programs(1..49))];
+    let programs = [
+        ("ir.ll", &pilaster_fuzz::ir_programs(1..25)[..]),
+        ("loops.ll", &pilaster_fuzz::loop_programs(1..49)),
+        // Only the passes whose shapes are rare get this far.
+        ("rare.ll", &pilaster_fuzz::loop_programs(49..193)),
+    ];
     let (sandbox, mut subjects) = (Sandbox::with(&programs), Vec::new());
     for (program, _) in programs {
         let expected = sandbox.output(&format!("run --interpret {program}"));
