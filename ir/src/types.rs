@@ -472,6 +472,11 @@ impl Types {
         if ty.is_int() { Align::at_least(self.size(ty).min(16)) } else { self.rows[ty.row()].align }
     }
 
+    /// How many types there are, integers aside.
+    pub fn count(&self) -> usize {
+        self.rows.count()
+    }
+
     pub(crate) fn settle(&mut self) {
         self.rows.settle();
     }

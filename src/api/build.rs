@@ -34,6 +34,7 @@ impl Access {
 ///
 /// Each instruction means what it does in LLVM's LangRef. Its handles and types are checked at once, and a call that
 /// fails adds nothing. An operation on constants is folded, and yields a constant. No other type can implement this.
+#[expect(private_bounds, reason = "that seals it")]
 pub trait Build: Sink {
     /// The compound types of the module.
     fn types(&self) -> Types<'_> {
@@ -158,6 +159,7 @@ pub trait Build: Sink {
     /// The address of stack memory for one `ty`, which is reserved once for each call, even if this is in a loop.
     fn stack_slot(&mut self, ty: Type) -> Result<Value> {
         let scope = self.scope();
+        scope.check_module()?;
         let ty = scope.tables.sized(ty).map_err(|error| scope.place(error))?;
         let slot = self.new_slot(ir::Allocation::new(ty, scope.tables.module.types.align(ty)));
         Ok(self.scope().wrap_value(slot))

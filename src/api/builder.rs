@@ -66,7 +66,7 @@ impl Module {
 }
 
 impl Builder<'_> {
-    /// The module, to declare or define what the body turns out to need. It must not be exchanged for another.
+    /// The module, to declare or define what the body turns out to need. Once it has been exchanged for another, the builder gives errors.
     pub fn module(&mut self) -> &mut Module {
         self.module
     }
@@ -121,7 +121,7 @@ impl Builder<'_> {
     ///
     /// If this fails or is never called, the module cannot be compiled until the function has been defined anew.
     pub fn finish(mut self) -> Result<()> {
-        ensure!(self.module.state().stamp == self.module_stamp, "the builder's module was exchanged for another");
+        self.scope().check_module()?;
         self.check_terminated()?;
         let function = &self.function;
         let successors = |block| function.successors(block);
@@ -136,7 +136,8 @@ impl Builder<'_> {
         let placed = self.variables.place(module, &mut self.function, &mut state.scratch.edit);
         placed.map_err(|error| error.within(module, global))?;
         let tables = super::handles::Tables { module, stamp: state.stamp };
-        let scope = Scope { tables, global, function: &self.function, stamp: self.stamp, original: None };
+        let scope =
+            Scope { tables, global, function: &self.function, stamp: self.stamp, original: None, is_exchanged: false };
         ensure!(state.program.bodies[global].is_none(), "@{} is defined already", tables.name(global));
         if self.needs_verifier {
             scope.verify(&mut state.scratch.verifier)?;
@@ -191,8 +192,9 @@ impl Build for Builder<'_> {}
 impl Sink for Builder<'_> {
     #[inline]
     fn scope(&self) -> Scope<'_> {
-        let (global, stamp) = (self.global, self.stamp);
-        Scope { tables: self.module.tables(), global, function: &self.function, stamp, original: None }
+        let (tables, global, stamp) = (self.module.tables(), self.global, self.stamp);
+        let is_exchanged = tables.stamp != self.module_stamp;
+        Scope { tables, global, function: &self.function, stamp, original: None, is_exchanged }
     }
 
     #[inline]

@@ -20,6 +20,7 @@ pub enum Linkage {
 
 /// The part of a function, or of a call, that an attribute is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Slot {
     /// The whole, as with `nounwind`.
     Function,

@@ -93,6 +93,8 @@ pub struct Scope<'a> {
     pub stamp: Stamp,
     /// During an edit, the body as it was before.
     pub original: Option<&'a ir::Function>,
+    /// Whether `tables` are no longer those of the function's module, so that nothing may be looked up in them.
+    pub is_exchanged: bool,
 }
 
 const STALE: &str = "belongs to another function, or is from before a built-in pass or a failed edit";
@@ -105,12 +107,19 @@ impl Scope<'_> {
 
     #[cold]
     pub fn place(&self, error: Error) -> Error {
-        error.within(self.tables.module, self.global)
+        self.check_module().err().unwrap_or_else(|| error.within(self.tables.module, self.global))
+    }
+
+    #[inline]
+    pub fn check_module(&self) -> Result<()> {
+        ensure!(!self.is_exchanged, "the builder's module was exchanged for another");
+        Ok(())
     }
 
     /// A value that exists.
     #[inline]
     pub fn value(&self, value: Value) -> Result<ir::Value> {
+        self.check_module()?;
         if value == Value::NOTHING {
             Err(self.error("the value is the result of a call that returns `void`"))
         } else if value.stamp != self.stamp {

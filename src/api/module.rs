@@ -183,7 +183,8 @@ impl Default for Module {
 impl Drop for Module {
     fn drop(&mut self) {
         // A panic may have left the scratch space in the middle of a step.
-        let is_fit = |state: &State| !state.is_parsed && state.wear < MAX_WEAR && !std::thread::panicking();
+        let wear = |state: &State| state.wear + state.program.module.types.count();
+        let is_fit = |state: &State| !state.is_parsed && wear(state) < MAX_WEAR && !std::thread::panicking();
         if let Some(mut state) = self.0.take().filter(|state| is_fit(state)) {
             state.clear();
             // A thread that is ending has no use for it.

@@ -52,6 +52,8 @@ impl<'p> Pipeline<'p> {
 
     /// Runs the passes, for the processor and with the [`PassOptions`](crate::PassOptions) of `options`.
     ///
+    /// A function that names no processor keeps that one for good, since the passes have shaped its code for it.
+    ///
     /// It stops at the first error. The module then has the work of the steps before, and is still valid.
     pub fn run(&mut self, module: &mut Module, options: &CompileOptions) -> Result<()> {
         for step in &self.steps {

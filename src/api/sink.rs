@@ -6,8 +6,8 @@ use pilaster_ir::{self as ir, Operation, SmallVec};
 
 pub type Operands = SmallVec<[ir::Value; 8]>;
 
-/// Somewhere to put rows. It cannot be named outside the crate, which seals `Build`.
-pub trait Sink {
+/// Somewhere to put rows. It is private, which seals `Build` and keeps these methods from those who use that.
+pub(super) trait Sink {
     fn scope(&self) -> Scope<'_>;
     /// For adding values.
     fn parts(&mut self) -> (&ir::Module, &mut ir::Function);
@@ -68,7 +68,7 @@ impl Draft {
 #[inline(always)]
 pub fn emit(sink: &mut (impl Sink + ?Sized), draft: impl FnOnce(&Scope<'_>) -> Result<Draft>) -> Result<Value> {
     let (flags, scope) = (std::mem::take(sink.next_flags()), sink.scope());
-    match draft(&scope) {
+    match scope.check_module().and_then(|()| draft(&scope)) {
         Ok(ref draft) => complete(sink, draft, flags),
         Err(error) => Err(scope.place(error)),
     }
@@ -94,6 +94,7 @@ pub fn constant(
     make: impl FnOnce(&Scope<'_>) -> Result<(ir::Type, ir::Def)>,
 ) -> Result<Value> {
     let scope = sink.scope();
+    scope.check_module()?;
     let (stamp, (ty, def)) = (scope.stamp, make(&scope).map_err(|error| scope.place(error))?);
     Ok(Value { raw: sink.parts().1.intern(ty, def), stamp })
 }

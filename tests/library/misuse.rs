@@ -267,3 +267,20 @@ fn a_pipeline_names_the_pass_at_fault() {
     let mut broken = Pipeline::new().pass("dce").custom("mine", |editor| editor.unreachable());
     fails(broken.run(&mut module, &options), "in @f: the pass `mine` failed: invalid `unreachable`");
 }
+
+#[test]
+fn a_builder_notices_that_its_module_has_been_exchanged() -> pilaster::Result<()> {
+    let mut module = Module::new();
+    let pair = module.types().array(Type::I64, 2)?;
+    let function = module.declare("f", Type::I64, &[pair])?;
+    let mut body = module.define(function)?;
+    let (argument, one, variable) = (body.argument(0)?, body.int(Type::I64, 1)?, body.variable("v", Type::I64)?);
+    assert_eq!((body.type_of(argument)?, body.type_of(one)?.int_bits()), (pair, Some(64)));
+    assert!(Type::DOUBLE.is_float() && !pair.is_float());
+    let _own = std::mem::take(body.module());
+    let results = [body.ret(one), body.ret(None), body.set(variable, argument), body.int(Type::I64, 2).map(drop)];
+    results.into_iter().for_each(|result| fails(result, "exchanged"));
+    fails(body.stack_slot(Type::I64), "exchanged");
+    fails(body.finish(), "exchanged");
+    Ok(())
+}

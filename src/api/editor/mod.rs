@@ -59,7 +59,7 @@ impl Module {
             Editor { rows, original, tables, global, columns, body_stamp, edit_stamp, flags, created: None };
         let outcome = work(&mut editor).and_then(|result| editor.check_end().map(|()| result));
         let outcome = outcome.map(|result| (result, editor.rows.commit().to_vec()));
-        let scope = Scope { tables, global, function: &body, stamp: body_stamp, original: None };
+        let scope = Scope { tables, global, function: &body, stamp: body_stamp, original: None, is_exchanged: false };
         match outcome.and_then(|done| scope.verify(&mut state.scratch.verifier).map(|()| done)) {
             Ok((result, new_rows)) => {
                 state.columns.iter_mut().for_each(|column| column.realign(global, &new_rows));
@@ -160,7 +160,7 @@ impl Build for Editor<'_> {}
 impl Sink for Editor<'_> {
     fn scope(&self) -> Scope<'_> {
         let (tables, global, stamp) = (self.tables, self.global, self.body_stamp);
-        Scope { tables, global, function: &self.rows, stamp, original: Some(self.original) }
+        Scope { tables, global, function: &self.rows, stamp, original: Some(self.original), is_exchanged: false }
     }
 
     fn parts(&mut self) -> (&ir::Module, &mut ir::Function) {

@@ -10,6 +10,7 @@ use pilaster_ir as ir;
 ///
 /// An instruction that lands behind records takes them over. A phi never does: it lands ahead of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Position {
     /// Just in front of the instruction, behind its records.
     Before(Inst),
