@@ -75,6 +75,8 @@ pub const CASES: &[(&str, &[Case])] = &[
         ("+mul", "entry:; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]; %s = phi i64 [1, %entry], [%t, %loop]
             %t = mul i64 %s, 7; %next = add i64 %i, 1; %more = icmp ne i64 %next, %n; br i1 %more, label %loop, label %exit
             exit:; ret i64 %t"),
+        ("+xor", "%x = mul i64 %i, 7; %y = lshr i64 %x, 3; %z = xor i64 %x, %y; %w = mul i64 %z, 5; %t = add i64 %s, %w"),
+        ("", "%x = mul i64 %s, 7; %y = lshr i64 %x, 3; %z = xor i64 %x, %y; %w = mul i64 %z, 5; %t = add i64 %i, %w"),
         ("+store", "%x = load i32, ptr %pb; %c = icmp slt i32 %x, 0; br i1 %c, label %low, label %on
             low:; store i32 0, ptr %pa; br label %on; on:; %t = xor i64 %s, %i"),
         ("-phi", "entry:; br label %loop; loop:; %i = phi i64 [3, %entry], [%next, %loop]; %p = getelementptr i8, ptr %a, i64 %i

@@ -11,6 +11,12 @@ use pilaster_ir::*;
 const MAX_ROWS: usize = 48;
 /// Rows of a function in which a loop outside all others may be where the time goes.
 const MAX_FUNCTION_ROWS: usize = 120;
+/// What any processor can start in a cycle, with some to spare.
+const ROWS_PER_CYCLE: usize = 2;
+/// A shorter chain of results may still be quicker than a taken branch and its instructions.
+const MIN_WAIT: usize = 5;
+/// The phis whose chains are followed. Each takes a walk over the body.
+const MAX_PHIS: usize = 8;
 
 pub fn run(nest: &mut Nest<'_, '_>) {
     for shape in nest.shapes().iter().filter(|shape| shape.is_innermost && shape.is_copyable && !shape.has_calls) {
@@ -21,6 +27,7 @@ pub fn run(nest: &mut Nest<'_, '_>) {
             && !has("llvm.loop.unroll.disable")
             && !has("llvm.loop.unroll.runtime.disable")
             && let Some(copies) = [4, 2].into_iter().find(|copies| copies * shape.size <= MAX_ROWS.min(nest.growth))
+            && !waits_for_itself(nest, shape)
             && let Some(count) =
                 nest.exact_count(shape).filter(|count| count.constant.is_none_or(|last| last >= copies as u64))
         {
@@ -32,6 +39,34 @@ pub fn run(nest: &mut Nest<'_, '_>) {
             repeat(nest, shape, trips, copies as i64);
             nest.reshaped();
         }
+    }
+}
+
+/// Whether each trip waits so long for a result of the last that the counter and the test run meanwhile, for nothing.
+fn waits_for_itself(nest: &Nest<'_, '_>, shape: &Shape) -> bool {
+    let Some(latch) = shape.latch else { return false };
+    let limit = MIN_WAIT.max(shape.size / ROWS_PER_CYCLE);
+    nest.phis(shape.header).take(MAX_PHIS).any(|phi| {
+        // The cycles after the phi at which each value that depends on it is ready.
+        let mut ready = SmallVec::<[(Value, usize); 16]>::from_slice(&[(nest.result(phi), 0)]);
+        let time =
+            |ready: &[(Value, usize)], value: Value| ready.iter().find(|known| known.0 == value).map(|known| known.1);
+        for inst in nest.body(shape).filter(|&inst| nest.opcode(inst) != Opcode::Phi) {
+            let start = nest.operands(inst).iter().filter_map(|&operand| time(&ready, operand)).max();
+            ready.extend(nest.dest(inst).zip(start.map(|start| start + least_latency(nest.opcode(inst)))));
+        }
+        time(&ready, nest.incoming(phi, latch)).is_some_and(|cycles| cycles >= limit)
+    })
+}
+
+fn least_latency(opcode: Opcode) -> usize {
+    use Opcode::*;
+    match opcode {
+        Trunc | ZExt | PtrToInt | IntToPtr | BitCast | Freeze | Gep => 0,
+        Mul | FAdd | FSub => 2,
+        FMul | UDiv | SDiv | URem | SRem => 3,
+        Load | FDiv => 4,
+        _ => 1,
     }
 }
 
