@@ -4,8 +4,6 @@
 //! checked. Each function is unsafe for the one reason that the header's opening comment gives: its pointers must be
 //! null or valid.
 
-#![expect(clippy::missing_safety_doc, reason = "one rule covers all functions")]
-
 mod boundary;
 mod compile;
 mod error;
