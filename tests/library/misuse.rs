@@ -276,7 +276,7 @@ fn a_builder_notices_that_its_module_has_been_exchanged() -> pilaster::Result<()
     let mut body = module.define(function)?;
     let (argument, one, variable) = (body.argument(0)?, body.int(Type::I64, 1)?, body.variable("v", Type::I64)?);
     assert_eq!((body.type_of(argument)?, body.type_of(one)?.int_bits()), (pair, Some(64)));
-    assert!(Type::DOUBLE.is_float() && !pair.is_float());
+    assert!(Type::F64.is_float() && !pair.is_float());
     let _own = std::mem::take(body.module());
     let results = [body.ret(one), body.ret(None), body.set(variable, argument), body.int(Type::I64, 2).map(drop)];
     results.into_iter().for_each(|result| fails(result, "exchanged"));
