@@ -19,7 +19,8 @@ const ALIASES: &str = "unreachable=ud2 store=mov movzx8=movzx movzx16=movzx movs
     cmpxchg16=cmpxchg8b,cmpxchg16b jumpindirect=jmp jumpuntracked=jmp callindirect=call repmovsb=movsb repstosb=stosb \
     fld32=fld fld64=fld fld80=fld fstp32=fstp fstp64=fstp fstp80=fstp fild64=fild fistp64=fistp fisttp64=fisttp \
     fpop=fstp storess=movss storesd=movsd storeups=movups fmaddscalar=vfmadd213ss,vfmadd213sd movtovector=movd,movq \
-    movfromvector=movd,movq mergess=movss mergesd=movsd pinsrd=pinsrd,pinsrq pextrd=pextrd,pextrq";
+    movfromvector=movd,movq mergess=movss mergesd=movsd pinsrd=pinsrd,pinsrq pextrd=pextrd,pextrq \
+    fmaddonto=vfmadd231ss,vfmadd231sd";
 
 /// The ops that are never given a register.
 const MEMORY_ONLY: &str = "Lea StoreNonTemporal Cmpxchg16 Lddqu Cldemote Clflush Clflushopt Clwb Stmxcsr Ldmxcsr \
@@ -34,7 +35,7 @@ fn takes_only_memory(op: Op) -> bool {
 }
 
 fn has_right_mnemonic(row: &Row, decoded: &Instruction) -> bool {
-    let name = format!("{:?}", row.op);
+    let name = format!("{:?}", row.op).replace("FmaddScalarTo", "FmaddOnto");
     let name = name.trim_start_matches("Lock").trim_end_matches("Imm").trim_end_matches("To").trim_end_matches("Cl");
     let mut name = name.to_lowercase();
     if row.op.form().intersects(Form::CONDITIONAL) {
