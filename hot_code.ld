@@ -5,10 +5,10 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text.*106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text.*106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
-  .text.*108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text.*109_$LT$annotate_snippets..snippet..Message$u20$as$u20$annotate_snippets..renderer..graphics..MessageOrTitle$GT$15footnote_marker17h*
   .text.*10rayon_core5latch9LockLatch4wait17h*
   .text.*10rayon_core5sleep5Sleep16wake_any_threads17h*
+  .text.*10rayon_core5sleep5Sleep20wake_specific_thread17h*
   .text.*10rayon_core5sleep5Sleep5sleep17h*
   .text.*10rayon_core8registry12WorkerThread14take_local_job17h*
   .text.*10rayon_core8registry12WorkerThread15wait_until_cold17h*
@@ -57,29 +57,24 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*11pilaster_ir4read7bitcode9constants8Resolver4slot17h*
   .text.*11pilaster_ir4read7bitcode9constants8Resolver7resolve17h*
   .text.*11pilaster_ir4read7bitcode9constants8compound65_$LT$impl$u20$pilaster_ir..read..bitcode..constants..Resolver$GT$10expression17h*
-  .text.*11pilaster_ir4read7bitcode9operators7compare17h*
   .text.*11pilaster_ir4read7bitcode9operators7shuffle17h*
   .text.*11pilaster_ir4read7upgrade10attributes19function_attributes17h*
   .text.*11pilaster_ir4read7upgrade11data_layout17h*
   .text.*11pilaster_ir4read7upgrade11expressions10expression17h*
   .text.*11pilaster_ir4read7upgrade5calls9intrinsic17h*
-  .text.*11pilaster_ir4read8metadata10assignment11Assignments7resolve17h*
   .text.*11pilaster_ir4read9open_into17h*
   .text.*11pilaster_ir5build5Build10binary_int17h*
   .text.*11pilaster_ir5build5Build13extract_value17h*
-  .text.*11pilaster_ir5build5Build3int17h*
   .text.*11pilaster_ir5build5Build4call17h*
   .text.*11pilaster_ir5build5Build4cast17h*
   .text.*11pilaster_ir5build5Build4fcmp17h*
   .text.*11pilaster_ir5build5Build4icmp17h*
   .text.*11pilaster_ir5build5Build4zero17h*
-  .text.*11pilaster_ir5build5Build5float17h*
   .text.*11pilaster_ir5build5Build6resize17h*
   .text.*11pilaster_ir5build5Build8icmp_int17h*
   .text.*11pilaster_ir5build7Builder7emit_as17h*
   .text.*11pilaster_ir5build7Builder9copy_rows17h*
   .text.*11pilaster_ir5types4Type3int17h*
-  .text.*11pilaster_ir5types5Types13element_count17h*
   .text.*11pilaster_ir5types5Types14is_first_class17h*
   .text.*11pilaster_ir5types5Types4bits17h*
   .text.*11pilaster_ir5types5Types4kind17h*
@@ -92,9 +87,9 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$11intern_with17h*
   .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$6append17h*
   .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$6intern17h*
+  .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$9unsettled17h*
   .text.*11pilaster_ir6module6Module11find_global17h*
   .text.*11pilaster_ir6module6Module16uses_statepoints17h*
-  .text.*11pilaster_ir6module6Module19function_attributes17h*
   .text.*11pilaster_ir6module6Module6settle17h*
   .text.*11pilaster_ir6module6Module6string17h*
   .text.*11pilaster_ir6module6Module7is_root17h*
@@ -103,6 +98,7 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*11pilaster_ir6verify10attributes7Checked5check17h*
   .text.*11pilaster_ir6verify10exceptions4Pads3add28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text.*11pilaster_ir6verify10intrinsics5check28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir6verify10operations11atomic_size17h*
   .text.*11pilaster_ir6verify10operations11member_type17h*
   .text.*11pilaster_ir6verify10operations13is_valid_cast17h*
   .text.*11pilaster_ir6verify10operations15element_address17h*
@@ -117,6 +113,7 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*11pilaster_ir6verify9constants7Checked5check17h*
   .text.*11pilaster_ir8analysis10dominators10Dominators7compute17h*
   .text.*11pilaster_ir8analysis3cfg3Cfg12compute_from17h*
+  .text.*11pilaster_ir8analysis6groups19Groups$LT$K$C$V$GT$7rebuild17h*
   .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$4word17h*
   .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$5parts17h*
   .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$5splat17h*
@@ -128,18 +125,18 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*11pilaster_ir8function10forwarding10Forwarding7forward17h*
   .text.*11pilaster_ir8function4view4Call13has_attribute17h*
   .text.*11pilaster_ir8function4view7GepWalk4step17h*
+  .text.*11pilaster_ir8function6editor4uses4Uses3add17h*
   .text.*11pilaster_ir8function6editor4uses4Uses6remove17h*
   .text.*11pilaster_ir8function6editor4uses55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$16replace_all_uses17h*
-  .text.*11pilaster_ir8function6editor4uses6Chains3add17h*
   .text.*11pilaster_ir8function6editor6Editor3new17h*
   .text.*11pilaster_ir8function6editor6Editor4link17h*
   .text.*11pilaster_ir8function6editor6Editor5erase17h*
-  .text.*11pilaster_ir8function6editor6Editor6insert17h*
   .text.*11pilaster_ir8function6editor6Editor6unlink17h*
+  .text.*11pilaster_ir8function6editor6Editor7add_row17h*
   .text.*11pilaster_ir8function6editor6Editor7rewrite17h*
   .text.*11pilaster_ir8function6editor6blocks55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$15remove_incoming17h*
   .text.*11pilaster_ir8function6editor6commit55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$6commit17h*
-  .text.*11pilaster_ir8function6editor8operands55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$8set_slot17h*
+  .text.*11pilaster_ir8function6editor6commit9copy_rows17h*
   .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$11as_constant17h*
   .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$12add_argument17h*
   .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$6intern17h*
@@ -149,7 +146,6 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*11pilaster_ir8function8Function12target_range28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text.*11pilaster_ir8function8Function13start_rebuild17h*
   .text.*11pilaster_ir8function8Function5clear17h*
-  .text.*11pilaster_ir8metadata10attachment45_$LT$impl$u20$pilaster_ir..module..Module$GT$10attachment17h*
   .text.*11pilaster_ir8metadata45_$LT$impl$u20$pilaster_ir..module..Module$GT$14constant_cells17h*
   .text.*11pilaster_ir8metadata45_$LT$impl$u20$pilaster_ir..module..Module$GT$9flag_node17h*
   .text.*11pilaster_ir8metadata4node4Node5value17h*
@@ -158,7 +154,6 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*11pilaster_ir8metadata5table13MetadataTable4node17h*
   .text.*11pilaster_ir8metadata5table13MetadataTable6string17h*
   .text.*11pilaster_ir9attribute10Attributes3set17h*
-  .text.*11pilaster_ir9attribute10Attributes6string17h*
   .text.*11pilaster_ir9attribute14AttributeTable3set17h*
   .text.*11pilaster_ir9attribute14AttributeTable4list17h*
   .text.*11pilaster_ir9signature7Matcher19derived_types_match17h*
@@ -203,7 +198,6 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12clap_builder7mkeymap7MKeyMap4push17h*
   .text.*12pilaster_x8610call_frame11Description3add17h*
   .text.*12pilaster_x8610call_frame11Description4save17h*
-  .text.*12pilaster_x863abi14ResultAssigner6assign17h*
   .text.*12pilaster_x863abi3Abi2of17h*
   .text.*12pilaster_x863abi8Assigner6assign17h*
   .text.*12pilaster_x864tidy6Tidier3run17h*
@@ -325,7 +319,6 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$9load_from17h*
   .text.*12pilaster_x866select6survey46_$LT$impl$u20$pilaster_x86..select..Select$GT$11note_labels17h*
   .text.*12pilaster_x866select6survey46_$LT$impl$u20$pilaster_x86..select..Select$GT$15survey_in_order17h*
-  .text.*12pilaster_x866select6survey8class_of17h*
   .text.*12pilaster_x866select6switch16distinct_targets17h*
   .text.*12pilaster_x866select6switch46_$LT$impl$u20$pilaster_x86..select..Select$GT$6search17h*
   .text.*12pilaster_x866select6switch46_$LT$impl$u20$pilaster_x86..select..Select$GT$8distance17h*
@@ -338,9 +331,7 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12pilaster_x866select6vector5lanes62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$10lane_index17h*
   .text.*12pilaster_x866select6vector5lanes62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$5signs17h*
   .text.*12pilaster_x866select6vector5lanes62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$6insert17h*
-  .text.*12pilaster_x866select6vector5pairs62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$7average17h*
   .text.*12pilaster_x866select6vector5shift62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$17shift_by_constant17h*
-  .text.*12pilaster_x866select6vector6recipe5Shape7by_lane17h*
   .text.*12pilaster_x866select6vector6recipe6Recipe10with_splat17h*
   .text.*12pilaster_x866select6vector6recipe6Recipe11operands_of17h*
   .text.*12pilaster_x866select6vector6recipe6Recipe12is_undefined17h*
@@ -369,7 +360,7 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$3lea17h*
   .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$6memory17h*
   .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$11multiply_by17h*
-  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$11shift_count28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$11shift_count17h*
   .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$5shift17h*
   .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$8combined17h*
   .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$13foldable_load17h*
@@ -415,7 +406,6 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12pilaster_x868assemble11instruction8register5named17h*
   .text.*12pilaster_x868features8Features11of_function17h*
   .text.*12pilaster_x868features8Features5apply17h*
-  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$10with_width17h*
   .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$2or17h*
   .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4ones17h*
   .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$5width17h*
@@ -426,18 +416,19 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4pass17h*
   .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11concatenate17h*
   .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11reinterpret17h*
+  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12integer_like17h*
   .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13value_of_bits17h*
   .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16register_of_bits17h*
-  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17bits_of_registers17h*
   .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7bits_of17h*
   .text.*12pilaster_x868legalize4form4Form9part_type17h*
   .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$4fits17h*
   .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$4form17h*
   .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$5check17h*
+  .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$8register17h*
   .text.*12pilaster_x868legalize5calls58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$10lower_call17h*
   .text.*12pilaster_x868legalize5calls58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13pass_extended17h*
   .text.*12pilaster_x868legalize5calls58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17result_attributes17h*
-  .text.*12pilaster_x868legalize5float4bits58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$6format17h*
+  .text.*12pilaster_x868legalize5float4bits58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11float_power17h*
   .text.*12pilaster_x868legalize5float7convert58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$22lower_float_to_integer17h*
   .text.*12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4read17h*
   .text.*12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4read28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -447,13 +438,12 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12pilaster_x868legalize6survey6Survey12touches_mark17h*
   .text.*12pilaster_x868legalize6survey6Survey7examine17h*
   .text.*12pilaster_x868legalize6vector58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12by_registers17h*
-  .text.*12pilaster_x868legalize6vector58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$9is_packed17h*
-  .text.*12pilaster_x868legalize6vector5lanes58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16lane_of_register17h*
   .text.*12pilaster_x868legalize6vector5lanes58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17register_of_lanes17h*
   .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12bits_of_mask17h*
   .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16lower_with_masks17h*
   .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$5signs17h*
   .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$6packed17h*
+  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7mask_as28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11try_shuffle17h*
   .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13fill_register17h*
   .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13lower_shuffle17h*
@@ -493,7 +483,6 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*15crossbeam_deque5deque16Stealer$LT$T$GT$5steal17h*
   .text.*15crossbeam_epoch4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
   .text.*15crossbeam_epoch7default11with_handle17h*
-  .text.*15crossbeam_epoch8internal5Local8finalize17h*
   .text.*15crossbeam_epoch8internal6Global11try_advance17h*
   .text.*15crossbeam_epoch8internal6Global7collect17h*
   .text.*15crossbeam_epoch9collector9Collector8register17h*
@@ -507,7 +496,6 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*15pilaster_passes6inline8legality9is_forced17h*
   .text.*36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
   .text.*3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
-  .text.*3std3sys12thread_local6native4lazy7destroy17h*
   .text.*3std3sys9backtrace28__rust_begin_short_backtrace17h*
   .text.*3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text.*3std4sync4once4Once9call_once28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -521,33 +509,29 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*4core3ptr243drop_in_place$LT$hashbrown..map..HashMap$LT$u64$C$core..result..Result$LT$core..option..Option$LT$pilaster_ir..metadata..Metadata$GT$$C$pilaster_ir..error..Error$GT$$C$core..hash..BuildHasherDefault$LT$ahash..fallback_hash..AHasher$GT$$GT$$GT$17h*
   .text.*4core3ptr313drop_in_place$LT$core..iter..adapters..enumerate..Enumerate$LT$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$crossbeam_deque..deque..Worker$LT$rayon_core..job..JobRef$GT$$GT$$C$alloc..vec..into_iter..IntoIter$LT$crossbeam_deque..deque..Stealer$LT$rayon_core..job..JobRef$GT$$GT$$GT$$GT$$GT$17h*
   .text.*4core3ptr34drop_in_place$LT$memmap2..Mmap$GT$17h*
+  .text.*4core3ptr42drop_in_place$LT$alloc..string..String$GT$17h*
   .text.*4core3ptr45drop_in_place$LT$pilaster_x86..flow..Flow$GT$17h*
-  .text.*4core3ptr47drop_in_place$LT$pilaster_x86..tidy..Tidier$GT$17h*
   .text.*4core3ptr48drop_in_place$LT$pilaster_x86..machine..Blob$GT$17h*
   .text.*4core3ptr49drop_in_place$LT$pilaster_x86..target..Target$GT$17h*
   .text.*4core3ptr50drop_in_place$LT$pilaster_ir..verify..Verifier$GT$17h*
-  .text.*4core3ptr50drop_in_place$LT$pilaster_x86..encode..Encoder$GT$17h*
   .text.*4core3ptr50drop_in_place$LT$rayon_core..ThreadPoolBuilder$GT$17h*
-  .text.*4core3ptr518drop_in_place$LT$core..iter..adapters..filter_map..FilterMap$LT$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..filter_map..FilterMap$LT$core..array..iter..IntoIter$LT$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$pilaster_ir..types..Entry$GT$$u5d$$GT$$GT$$C$28_usize$GT$$C$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$pilaster_ir..types..Entry$GT$$u5d$$GT$$GT$..try_into_inner$GT$$GT$$C$spin..once..Once$LT$pilaster_ir..types..Entry$GT$..try_into_inner$GT$$GT$17h*
+  .text.*4core3ptr51drop_in_place$LT$pilaster..options..PassOptions$GT$17h*
   .text.*4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$17h*
   .text.*4core3ptr52drop_in_place$LT$pilaster_ir..analysis..cfg..Cfg$GT$17h*
   .text.*4core3ptr52drop_in_place$LT$pilaster_ir..function..Function$GT$17h*
-  .text.*4core3ptr542drop_in_place$LT$core..iter..adapters..filter_map..FilterMap$LT$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..filter_map..FilterMap$LT$core..array..iter..IntoIter$LT$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$pilaster_ir..detail..CallSiteData$GT$$u5d$$GT$$GT$$C$28_usize$GT$$C$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$pilaster_ir..detail..CallSiteData$GT$$u5d$$GT$$GT$..try_into_inner$GT$$GT$$C$spin..once..Once$LT$pilaster_ir..detail..CallSiteData$GT$..try_into_inner$GT$$GT$17h*
-  .text.*4core3ptr545drop_in_place$LT$core..iter..adapters..filter_map..FilterMap$LT$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..filter_map..FilterMap$LT$core..array..iter..IntoIter$LT$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$pilaster_ir..attribute..Attributes$GT$$u5d$$GT$$GT$$C$28_usize$GT$$C$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$pilaster_ir..attribute..Attributes$GT$$u5d$$GT$$GT$..try_into_inner$GT$$GT$$C$spin..once..Once$LT$pilaster_ir..attribute..Attributes$GT$..try_into_inner$GT$$GT$17h*
-  .text.*4core3ptr548drop_in_place$LT$core..iter..adapters..filter_map..FilterMap$LT$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..filter_map..FilterMap$LT$core..array..iter..IntoIter$LT$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$pilaster_ir..constant..ConstantData$GT$$u5d$$GT$$GT$$C$28_usize$GT$$C$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$pilaster_ir..constant..ConstantData$GT$$u5d$$GT$$GT$..try_into_inner$GT$$GT$$C$spin..once..Once$LT$pilaster_ir..constant..ConstantData$GT$..try_into_inner$GT$$GT$17h*
   .text.*4core3ptr54drop_in_place$LT$pilaster..cli..compile..Arguments$GT$17h*
   .text.*4core3ptr54drop_in_place$LT$pilaster..compile..worker..Worker$GT$17h*
   .text.*4core3ptr54drop_in_place$LT$pilaster..options..CompileOptions$GT$17h*
-  .text.*4core3ptr554drop_in_place$LT$core..iter..adapters..filter_map..FilterMap$LT$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..filter_map..FilterMap$LT$core..array..iter..IntoIter$LT$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$u8$u5d$$GT$$GT$$u5d$$GT$$GT$$C$28_usize$GT$$C$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$u8$u5d$$GT$$GT$$u5d$$GT$$GT$..try_into_inner$GT$$GT$$C$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$u8$u5d$$GT$$GT$..try_into_inner$GT$$GT$17h*
   .text.*4core3ptr55drop_in_place$LT$pilaster_x86..allocate..fast..Fast$GT$17h*
-  .text.*4core3ptr566drop_in_place$LT$core..iter..adapters..filter_map..FilterMap$LT$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..filter_map..FilterMap$LT$core..array..iter..IntoIter$LT$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$pilaster_ir..attribute..AttributeListData$GT$$u5d$$GT$$GT$$C$28_usize$GT$$C$spin..once..Once$LT$alloc..boxed..Box$LT$$u5b$spin..once..Once$LT$pilaster_ir..attribute..AttributeListData$GT$$u5d$$GT$$GT$..try_into_inner$GT$$GT$$C$spin..once..Once$LT$pilaster_ir..attribute..AttributeListData$GT$..try_into_inner$GT$$GT$17h*
+  .text.*4core3ptr56drop_in_place$LT$pilaster_ir..analysis..loops..Loops$GT$17h*
   .text.*4core3ptr56drop_in_place$LT$pilaster_ir..constant..ConstantData$GT$17h*
   .text.*4core3ptr56drop_in_place$LT$pilaster_ir..constant..ConstantKind$GT$17h*
   .text.*4core3ptr57drop_in_place$LT$pilaster_x86..select..direct..Tables$GT$17h*
   .text.*4core3ptr58drop_in_place$LT$pilaster_x86..object..builder..Object$GT$17h*
-  .text.*4core3ptr59drop_in_place$LT$pilaster_x86..machine..MachineFunction$GT$17h*
   .text.*4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17h*
+  .text.*4core3ptr60drop_in_place$LT$pilaster_passes..alias..types..TypeTree$GT$17h*
   .text.*4core3ptr60drop_in_place$LT$pilaster_passes..essentials..Essentials$GT$17h*
+  .text.*4core3ptr60drop_in_place$LT$pilaster_passes..inline..splice..Tables$GT$17h*
   .text.*4core3ptr60drop_in_place$LT$pilaster_x86..compile..FunctionCompiler$GT$17h*
   .text.*4core3ptr61drop_in_place$LT$pilaster_x86..object..assembly..Assembly$GT$17h*
   .text.*4core3ptr62drop_in_place$LT$clap_builder..parser..parser..ParseResult$GT$17h*
@@ -558,15 +542,13 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*4core3ptr63drop_in_place$LT$pilaster_ir..read..bitcode..stream..Stream$GT$17h*
   .text.*4core3ptr63drop_in_place$LT$pilaster_x86..object..assembly..Assemblies$GT$17h*
   .text.*4core3ptr65drop_in_place$LT$pilaster_x86..select..vector..recipe..Recipe$GT$17h*
-  .text.*4core3ptr67drop_in_place$LT$pilaster_x86..allocate..optimizing..Optimizing$GT$17h*
   .text.*4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$pilaster..cli..input..Input$GT$$GT$17h*
   .text.*4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$17h*
-  .text.*4core3ptr78drop_in_place$LT$core..option..Option$LT$pilaster_x86..debug..Recorder$GT$$GT$17h*
   .text.*4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$17h*
   .text.*4core4cell4once17OnceCell$LT$T$GT$8try_init17h*
   .text.*4core4hash11BuildHasher8hash_one17h*
-  .text.*4core4iter6traits8iterator8Iterator6reduce17h*
   .text.*4core4iter6traits8iterator8Iterator8try_fold17h*
+  .text.*4core4iter8adapters3map8map_fold28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text.*4core4iter8adapters7flatten26FlattenCompat$LT$I$C$U$GT$13iter_try_fold17h*
   .text.*4core5error5Error5cause17h*
   .text.*4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$7reverse7revswap17h*
@@ -591,7 +573,6 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
   .text.*65_$LT$pilaster_ir..types..TypeKind$u20$as$u20$core..hash..Hash$GT$4hash17h*
   .text.*67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
-  .text.*69_$LT$pilaster..options..PassOptions$u20$as$u20$core..clone..Clone$GT$5clone17h*
   .text.*69_$LT$pilaster_ir..types..TypeKind$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
   .text.*6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*
   .text.*6memchr4arch6x86_644avx210packedpair6Finder9find_impl17h*
@@ -613,6 +594,7 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*74_$LT$rayon_core..latch..CountLatch$u20$as$u20$rayon_core..latch..Latch$GT$3set17h*
   .text.*75_$LT$F$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
   .text.*75_$LT$pilaster..options..Emit$u20$as$u20$clap_builder..derive..ValueEnum$GT$17to_possible_value17h*
+  .text.*76_$LT$pilaster..options..Level$u20$as$u20$clap_builder..derive..ValueEnum$GT$17to_possible_value17h*
   .text.*76_$LT$pilaster_ir..constant..ConstantKind$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
   .text.*77_$LT$pilaster..options..PassOptions$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
   .text.*77_$LT$rayon_core..job..HeapJob$LT$BODY$GT$$u20$as$u20$rayon_core..job..Job$GT$7execute17h*
@@ -625,14 +607,14 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*84_$LT$pilaster_ir..read..bitcode..Tables$u20$as$u20$pilaster_ir..read..BodySource$GT$7decoder17h*
   .text.*86_$LT$pilaster_x86..legalize..rebuild..Rebuild$u20$as$u20$pilaster_ir..build..Build$GT$4emit17h*
   .text.*87_$LT$pilaster..options..PassOptions$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
+  .text.*88_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..convert..AsRef$LT$$u5b$T$u5d$$GT$$GT$6as_ref17h*
   .text.*88_$LT$rayon_core..registry..DefaultSpawn$u20$as$u20$rayon_core..registry..ThreadSpawn$GT$5spawn17h*
   .text.*89_$LT$clap_builder..util..flat_map..FlatMap$LT$K$C$V$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
-  .text.*89_$LT$pilaster_ir..module..Module$u20$as$u20$pilaster_ir..verify..operations..Operands$GT$11uniform_int17h*
-  .text.*89_$LT$pilaster_ir..module..Module$u20$as$u20$pilaster_ir..verify..operations..Operands$GT$7type_of17h*
   .text.*8clap_lex10ShortFlags13next_value_os17h*
   .text.*8fastrand10global_rng11random_seed17h*
   .text.*8pilaster3cli10llvm_tools4Tool5named17h*
   .text.*8pilaster3cli3run17h*
+  .text.*8pilaster3cli4heap12expect_input17h*
   .text.*8pilaster3cli5cache10parse_size17h*
   .text.*8pilaster3cli5input5Input4load17h*
   .text.*8pilaster3cli6output10write_file17h*
@@ -660,14 +642,12 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*91_$LT$core..slice..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3all17h*
   .text.*92_$LT$pilaster_ir..read..bitcode..body..Decoder$u20$as$u20$pilaster_ir..read..BodyDecoder$GT$13doubtful_rows17h*
   .text.*92_$LT$pilaster_ir..read..bitcode..body..Decoder$u20$as$u20$pilaster_ir..read..BodyDecoder$GT$6decode17h*
-  .text.*95_$LT$pilaster_ir..intern..Interner$LT$K$C$T$GT$$u20$as$u20$core..ops..index..Index$LT$K$GT$$GT$5index17h*
   .text.*97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$I$GT$$GT$11spec_extend17h*
   .text.*98_$LT$core..iter..adapters..rev..Rev$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text.*9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h*
   .text.*9hashbrown3raw13RawTableInner17find_insert_index17h*
   .text.*9hashbrown3raw13RawTableInner22fallible_with_capacity17h*
   .text.*9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*
-  .text.*9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text.*_RINvMNt*4core3stre12trim_matchesNvMNtNtB5_4char7methodsc13is_whitespaceE*3std*
   .text.*_RINvMNtNt*3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNt*4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_7cleanup0E0zEB7_*
   .text.*_RINvMs_NtNtNt*5alloc11collections5btree6removeINtNtB7_4node6HandleINtBY_7NodeRefNtNtBY_6marker3MutjNtNtNtNtNtNt*3std3sys3pal4unix14stack_overflow11thread_info10ThreadInfoNtB1v_4LeafENtB1v_2KVE14remove_leaf_kvNCNvMs7_NtNtB7_3map5entryINtB3S_13OccupiedEntryjB1M_E9remove_kv0NtNtBb_5alloc6GlobalEB1Y_*
@@ -693,12 +673,15 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*_RNvMs16_Nt*3std4pathNtB6_4Path5__join*
   .text.*_RNvMs3_Nt*5alloc7raw_vecINtB5_6RawVecINtNtNt*5gimli4read4unit14AttributeValueINtNtBR_12endian_slice11EndianSliceNtNtBT_9endianity12LittleEndianEjEE8grow_one*3std*
   .text.*_RNvMs3_Nt*5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_*
+  .text.*_RNvMs3_NtNt*4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul*
   .text.*_RNvMs4_Nt*5alloc7raw_vecNtB5_11RawVecInner11finish_grow*3std*
   .text.*_RNvMs4_Nt*5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_*
   .text.*_RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
   .text.*_RNvMs8_Nt*3std4pathNtB5_10Components25parse_next_component_back*
   .text.*_RNvMs8_Nt*3std4pathNtB5_10Components7as_path*
   .text.*_RNvMs_NtNt*3std6thread6threadNtB4_6Thread3new*
+  .text.*_RNvMs_NtNt*5alloc3ffi5c_strNtB4_7CString19__from_vec_unchecked*
+  .text.*_RNvMsa_Nt*4core3fmtNtB5_9Formatter12pad_integral*
   .text.*_RNvMsa_Nt*4core3fmtNtB5_9Formatter3pad*
   .text.*_RNvMsi_NtNtNt*3std3sys2fs4unixNtB5_4File6open_c*
   .text.*_RNvMsl_Nt*3std2fsNtB5_11OpenOptions5__open*
@@ -708,7 +691,7 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*_RNvNt*3std3env7__var_os*
   .text.*_RNvNt*3std3env7args_os*
   .text.*_RNvNt*4core3fmt5write*
-  .text.*_RNvNt*5alloc5boxed14box_new_uninit.3656*
+  .text.*_RNvNt*5alloc5boxed14box_new_uninit.3823*
   .text.*_RNvNtNt*10std_detect6detect5cache21detect_and_initialize*
   .text.*_RNvNtNt*3std3sys2fs8metadata*
   .text.*_RNvNtNt*3std6thread7current12init_current*
@@ -716,13 +699,14 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*_RNvNtNt*4core3str5count14do_count_chars*
   .text.*_RNvNtNt*4core3str8converts9from_utf8*
   .text.*_RNvNtNtNt*3std3sys2fs4unix9try_statx*
-  .text.*_RNvNtNtNt*4core9core_arch3x865xsave7__xgetbv.4355*
+  .text.*_RNvNtNtNt*4core9core_arch3x865xsave7__xgetbv.4695*
   .text.*_RNvNtNtNtNt*3std3sys12thread_local11destructors10linux_like8register*
   .text.*_RNvNtNtNtNt*3std3sys12thread_local5guard3key6enable*
   .text.*_RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow11thread_info16set_current_info*
   .text.*_RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow3imp12drop_handler*
   .text.*_RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow3imp12make_handler*
   .text.*_RNvNvMs0_NtNtNt*3std3sys6thread4unixNtB7_6Thread3new12thread_start*
+  .text.*_RNvNvMsa_Nt*4core3fmtNtB7_9Formatter12pad_integral12write_prefix*
   .text.*_RNvNvNt*5alloc3fmt6format12format_inner*
   .text.*_RNvNvNtNtNtNt*3std3sys4args4unix3imp15ARGV_INIT_ARRAY12init_wrapper*
   .text.*_RNvXNtNt*3std6thread9spawnhookNtB2_10SpawnHooksNtNtNt*4core3ops4drop4Drop4drop*
@@ -730,10 +714,11 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*_RNvXs2_NtNt*4core3str5lossyNtB5_10Utf8ChunksNtNtNtNtB9_4iter6traits8iterator8Iterator4next*
   .text.*_RNvXs3_Nt*4core4bstrNtB5_7ByteStrNtNtB7_3fmt7Display3fmt*
   .text.*_RNvXs7_Nt*3std2fsRNtB5_4FileNtNtB7_2io4Read14read_to_string*
+  .text.*_RNvXs9_NtNtNt*4core3fmt3num3implNtB9_7Display3fmt*
   .text.*_RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
-  .text.*_RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str.3034*
+  .text.*_RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str.3109*
   .text.*_RNvXs_NtNt*4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
-  .text.*_RNvXs_NtNt*4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match.4029*
+  .text.*_RNvXs_NtNt*4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match.4363*
   .text.*_RNvXsi_Nt*3std4pathNtB5_10ComponentsNtNtNtNt*4core4iter6traits8iterator8Iterator4next*
   .text.*_RNvXsj_Nt*3std4pathNtB5_10ComponentsNtNtNtNt*4core4iter6traits12double_ended19DoubleEndedIterator9next_back*
   .text.*_RNvXsq_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt7Display3fmt*
