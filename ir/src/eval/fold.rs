@@ -88,8 +88,13 @@ pub fn fold_constants(module: &Module, operation: Operation, operands: &[Constan
     } else if let (Opcode::InsertValue, &[aggregate, element]) = (opcode, operands) {
         return insert(module, aggregate, element, module.indices(detail.into()));
     }
-    let values: SmallVec<[Concrete; 4]> =
+    let mut values: SmallVec<[Concrete; 4]> =
         operands.iter().map(|&operand| Concrete::of_constant(module, operand).ok()).collect::<Option<_>>()?;
+    // A poison lane must not spread to its neighbours. clang before 22 pads a vector of three with one and passes the
+    // whole as a scalar, and a `bitcast` that stands for a store and a narrower load holds lanes that were never read.
+    if let (Opcode::BitCast, [lanes @ Concrete::Elements(_)]) = (opcode, &mut values[..]) {
+        *lanes = lanes.frozen(module, type_of(&operands[0])).ok()?;
+    }
     let operands: SmallVec<[Operand<'_>; 4]> =
         operands.iter().map(type_of).zip(&values).map(|(ty, value)| Operand { ty, value }).collect();
     let result = match intrinsic {
