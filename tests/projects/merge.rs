@@ -78,3 +78,71 @@ fn names_the_files_at_fault() {
         assert!(errors.contains(message), "{errors}");
     }
 }
+
+#[test]
+fn a_declaration_is_constant_only_if_all_say_so() {
+    let declarations = |second| format!("@both = external constant i8\n@one = external {second} i8");
+    let sandbox = Sandbox::with(&[("a.ll", &declarations("constant")), ("b.ll", &declarations("global"))]);
+    for inputs in ["a.ll b.ll", "b.ll a.ll"] {
+        let merged = sandbox.script(&format!("pilaster compile --merge {inputs} --emit llvm-ir -o -"));
+        assert!(merged.contains(&declarations("global")), "{merged}");
+    }
+}
+
+#[test]
+fn module_flags_combine_by_their_behaviours() {
+    let module = |flags: &[&str]| {
+        let numbers = Vec::from_iter((0..flags.len()).map(|number| format!("!{number}")));
+        let nodes =
+            String::from_iter(numbers.iter().zip(flags).map(|(number, flag)| format!("{number} = !{{{flag}}}\n")));
+        format!("!llvm.module.flags = !{{{}}}\n{nodes}", numbers.join(", "))
+    };
+    let first = module(&[
+        r#"i32 3, !"same", !{!"same", i32 1}"#,
+        r#"i32 1, !"same", i32 1"#,
+        r#"i32 2, !"most", i32 5"#,
+        r#"i32 8, !"least", i32 5"#,
+        r#"i32 8, !"lonely", i32 1"#,
+        r#"i32 5, !"all", !{!"a", !"b"}"#,
+        r#"i32 6, !"unique", !{!"c", !"d"}"#,
+        r#"i32 4, !"forced", i32 1"#,
+    ]);
+    let second = module(&[
+        r#"i32 7, !"most", i32 6"#,
+        r#"i32 8, !"least", i32 4"#,
+        r#"i32 5, !"all", !{!"b"}"#,
+        r#"i32 6, !"unique", !{!"d", !"e"}"#,
+        r#"i32 1, !"forced", i32 2"#,
+    ]);
+    let sandbox =
+        Sandbox::with(&[("a.ll", &first), ("b.ll", &second), ("c.ll", &module(&[r#"i32 4, !"forced", i32 3"#]))]);
+    let merged = sandbox.script("pilaster compile --merge -O1 a.ll b.ll --emit llvm-ir -o -");
+    for expected in [
+        r#"i32 3, !"same""#,
+        r#"i32 1, !"same", i32 1"#,
+        r#"i32 7, !"most", i32 6"#,
+        r#"i32 8, !"least", i32 4"#,
+        r#"!{!"a", !"b", !"b"}"#,
+        r#"!{!"c", !"d", !"e"}"#,
+        r#"i32 4, !"forced", i32 1"#,
+    ] {
+        assert!(merged.contains(expected), "no {expected} in {merged}");
+    }
+    assert!(!merged.contains("lonely"), "{merged}");
+    assert!(sandbox.errors(1, "compile --merge a.ll c.ll -o c.o").contains("disagree on the flag `forced`"));
+}
+
+#[test]
+fn each_input_keeps_its_own_metadata() {
+    let module = |name: &str, value: u32| {
+        let load = "%x = load i32, ptr %p, !range !0, !noundef !1";
+        format!(
+            "define i32 @{name}(ptr %p) {{ {load} ret i32 %x }}\n!0 = !{{i32 {value}, i32 {}}}\n!1 = !{{}}",
+            value + 1
+        )
+    };
+    let sandbox = Sandbox::with(&[("a.ll", &module("a", 11)), ("b.ll", &module("b", 22)), ("c.ll", &module("c", 33))]);
+    let merged = sandbox.script("pilaster compile --merge -O2 a.ll b.ll c.ll --emit llvm-ir -o -");
+    let results = Vec::from_iter(merged.lines().filter_map(|line| line.strip_prefix("  ret i32 ")));
+    assert_eq!(results, ["11", "22", "33"], "{merged}");
+}

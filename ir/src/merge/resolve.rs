@@ -91,6 +91,12 @@ fn absorb(winner: &mut GlobalData, loser: &GlobalData) {
     }
     if winner.is_declaration() {
         winner.dso_local &= loser.dso_local;
+        // One input may declare `constant` what another writes to.
+        if let (GlobalKind::Variable { constant, .. }, GlobalKind::Variable { constant: false, .. }) =
+            (&mut winner.kind, loser.kind)
+        {
+            *constant = false;
+        }
     } else if winner.linkage == Linkage::Common {
         winner.align = winner.align.max(loser.align);
     }

@@ -184,6 +184,11 @@ impl MetadataTable {
 
 /// Adding nodes.
 impl MetadataTable {
+    /// The first handle of the batch that is added next.
+    pub fn next_batch(&mut self) -> Metadata {
+        Metadata::at(*self.next_handle.get_mut())
+    }
+
     /// Gives `batch` its handles. Each of its local cells must name one of its rows.
     pub fn add_batch(&self, mut batch: Batch) -> Result<Run<Metadata>> {
         let rows = batch.rows();

@@ -4,6 +4,7 @@
 //! breaks mean nothing here, as everywhere else.
 
 use super::lexer::{Identifier, Lexer};
+use super::metadata::Definitions;
 use super::parser::{Symbol, Symbols, TypeDefinition};
 use crate::*;
 use alloc::vec::Vec;
@@ -33,7 +34,7 @@ impl Item {
 
 /// Outlines the text, and stores in `module` the items that refer to nothing else.
 pub fn read<'a>(text: Lexer<'a>, module: &mut Module) -> Result<Outline<'a>> {
-    let symbols = Symbols::new(text);
+    let symbols = Symbols::new(text, Definitions::new(module.metadata.next_batch()));
     let mut outline = Outline { symbols, types: Column::new(), attribute_groups: Vec::new(), globals: Column::new() };
     let mut lexer = text;
     while !lexer.is_at_end() {

@@ -50,7 +50,7 @@ pub struct Symbols<'a> {
 }
 
 impl<'a> Symbols<'a> {
-    pub fn new(text: Lexer<'a>) -> Self {
+    pub fn new(text: Lexer<'a>, metadata: metadata::Definitions) -> Self {
         Self {
             text,
             globals: HashMap::default(),
@@ -60,7 +60,7 @@ impl<'a> Symbols<'a> {
             attribute_groups: HashMap::default(),
             labels: HashMap::default(),
             label_offsets: HashMap::default(),
-            metadata: metadata::Definitions::default(),
+            metadata,
         }
     }
 }

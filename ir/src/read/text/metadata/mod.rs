@@ -1,7 +1,7 @@
 //! Metadata in text.
 //!
 //! The outline notes where each `!N` is defined, and the order of the definitions gives their handles: they are
-//! the module's only batch. What is written in place, such as a string or a `DIExpression`, is interned.
+//! the input's only batch. What is written in place, such as a string or a `DIExpression`, is interned.
 
 mod body;
 mod node;
@@ -24,8 +24,9 @@ type Kept<'a> = (Treatment, Cow<'a, [u8]>, Metadata);
 const NODES_PER_TASK: usize = 1024;
 
 /// Where a module's metadata is defined.
-#[derive(Default)]
 pub struct Definitions {
+    /// The handle of the first node. In a merge, the nodes of earlier inputs come before it.
+    first: Metadata,
     nodes: Vec<usize>,
     /// How many definitions at the start have their index as their number, as all do in LLVM's output.
     in_sequence: u32,
@@ -34,6 +35,10 @@ pub struct Definitions {
 }
 
 impl Definitions {
+    pub fn new(first: Metadata) -> Self {
+        Self { first, nodes: Vec::new(), in_sequence: 0, others: HashMap::default(), lists: Vec::new() }
+    }
+
     pub fn add_node(&mut self, number: u32, offset: usize) -> Result<()> {
         ensure!(self.find(number).is_none(), "`!{number}` is defined twice");
         let index = self.nodes.len() as u32;

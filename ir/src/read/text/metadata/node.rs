@@ -25,7 +25,7 @@ impl Parser<'_> {
         if self.lexer.peek() != b'!' {
             return Ok(module.wrap_constant(self.typed_constant()?));
         } else if is_numbered(&self.lexer) {
-            return Ok(Metadata::at(self.definition()?));
+            return Ok(Metadata::at(self.symbols.metadata.first.number() + self.definition()?));
         } else if self.lexer.peek_at(1) == b'"' {
             self.lexer.advance(1);
             return Ok(module.metadata.intern_string(&self.lexer.string()?));
