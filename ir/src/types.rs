@@ -411,21 +411,27 @@ impl Types {
     }
 
     /// The type and byte offset of element `index` of a vector, array or struct, if it has that element.
+    /// Lanes have no padding, and the offset of one that is not whole bytes means nothing.
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn element(&self, ty: Type, index: u64) -> Option<(Type, u64)> {
         if ty.is_simple() {
             return None;
         }
         let entry = &self.rows[ty.row()];
-        let (element, len) = match entry.kind {
+        let (element, len, stride) = match entry.kind {
             TypeKind::Struct { ref fields, .. } => {
                 return Some((*fields.get(index as usize)?, entry.offsets[index as usize]));
             }
-            TypeKind::Vector { element, lanes, .. } => (element, u64::from(lanes)),
-            TypeKind::Array { element, len } => (element, len),
+            TypeKind::Vector { element, lanes, .. } => (element, u64::from(lanes), self.store_size(element)),
+            TypeKind::Array { element, len } => (element, len, self.size(element)),
             _ => return None,
         };
-        (index < len).then(|| (element, self.size(element).saturating_mul(index)))
+        (index < len).then(|| (element, stride.saturating_mul(index)))
+    }
+
+    /// What [`Types::element`] gives for each index in turn.
+    pub fn elements(&self, ty: Type) -> impl Iterator<Item = (Type, u64)> {
+        (0..).map_while(move |index| self.element(ty, index))
     }
 
     /// The type that `extractvalue` yields for `path`, if the path is valid.

@@ -174,7 +174,11 @@ impl GepWalk {
     pub fn step(&mut self, types: &Types, index: Option<i64>) -> Option<GepStep> {
         if !core::mem::take(&mut self.first) {
             match *types.kind(self.ty) {
-                TypeKind::Array { element, .. } | TypeKind::Vector { element, .. } => self.ty = element,
+                TypeKind::Array { element, .. } => self.ty = element,
+                TypeKind::Vector { element, .. } => {
+                    self.ty = element;
+                    return Some(GepStep::Stride(types.store_size(element)));
+                }
                 _ => {
                     let (field, offset) = types.element(self.ty, index? as u64)?;
                     self.ty = field;

@@ -72,10 +72,12 @@ impl Simplifier<'_, '_> {
                 (GepStep::Field(offset), _) => offset as i64,
                 (GepStep::Stride(size), Some(index)) => index.wrapping_mul(size as i64),
                 (GepStep::Stride(0), None) => 0,
-                (GepStep::Stride(_), None) => {
+                (GepStep::Stride(size), None) => {
+                    // A vector's lanes may lie closer than values of their type do elsewhere.
+                    let element = if size == types.size(walk.ty()) { walk.ty() } else { types.array(Type::I8, size) };
                     address = self.step_by_bytes(constant_flags, address, core::mem::take(&mut bytes));
                     let index = self.resize(SExt, index, Type::I64);
-                    address = self.step(Step { base: address, index, element: unit(types, walk.ty()), flags });
+                    address = self.step(Step { base: address, index, element: unit(types, element), flags });
                     0
                 }
             };
