@@ -13,7 +13,7 @@ declare <2 x i32> @llvm.masked.load.v2i32.p0v2i32(<2 x i32>*, i32, <2 x i1>, <2 
 declare i32 @llvm.flt.rounds()
 declare i64 @length(i8* nocapture readonly) argmemonly readonly
 
-define i64 @f(<2 x i32>* %p, <2 x i1> %mask) {
+define i64 @f(<2 x i32>* %p, <2 x i1> %mask) "implicit-section-name"="mine" {
   %slot = alloca i32
   %raw = bitcast i32* %slot to i8*
   call void @llvm.lifetime.start.p0i8(i64 4, i8* %raw)

@@ -13,6 +13,8 @@ use alloc::vec::Vec;
 
 /// The version of the format in which operands are relative and names are in the string table.
 const FORMAT_VERSION: u64 = 2;
+/// Later versions of LLVM are spared a search of each function's attributes.
+const LAST_WITH_IMPLICIT_SECTIONS: u32 = 18;
 
 /// The blocks that are read once all records are, because they may come before what they refer to.
 #[derive(Default)]
@@ -53,6 +55,9 @@ pub fn read(module: &mut Module, tables: &mut Tables<'_>, container: &Container<
         module.assembly.push(b'\n');
     }
     upgrade::data_layout(&mut module.data_layout);
+    if tables.version.is_some_and(|version| version <= LAST_WITH_IMPLICIT_SECTIONS) {
+        upgrade::implicit_sections(module);
+    }
     if tables.constants.outdated { upgrade::check_initializers(module) } else { Ok(()) }
 }
 

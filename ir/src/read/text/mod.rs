@@ -55,6 +55,7 @@ fn read_tables(mut module: Module, input: &[u8], mut options: ReadOptions) -> Re
     let extents = global::define_all(&mut module, &symbols, options, &globals)?;
     metadata::read_tables(&mut module, &symbols, options)?;
     upgrade::data_layout(&mut module.data_layout);
+    upgrade::implicit_sections(&mut module);
     module.settle();
     Ok(LazyProgram { module, source: Box::new(Text { input, symbols, extents, options }) })
 }

@@ -1,6 +1,6 @@
 //! Attributes that newer ones have replaced.
 
-use crate::{AttributeKind, AttributeValue, Attributes, MemoryEffects, Module, keywords};
+use crate::{AttributeKind, AttributeValue, Attributes, GlobalKind, MemoryEffects, Module, Str, keywords};
 
 keywords! {
     /// An attribute that LLVM 22 no longer has.
@@ -45,5 +45,21 @@ pub fn function_attributes(module: &Module, attributes: &mut Attributes) {
     if let Some(&(key, _)) = attributes.strings().iter().find(|pair| module.text(pair.0) == b"coroutine.presplit") {
         attributes.remove_string(key);
         attributes.set(AttributeKind::PresplitCoroutine, AttributeValue::None);
+    }
+}
+
+/// Gives each function the section that `#pragma clang section` asked for, which up to LLVM 18 was an attribute.
+pub fn implicit_sections(module: &mut Module) {
+    const KEY: &str = "implicit-section-name";
+    for global in module.globals.keys() {
+        let Some(name) = module.function_attributes(global).string(module, KEY) else { continue };
+        let (section, table) = (module.string(name), &module.attributes);
+        let list = &table[module.globals[global].attributes()];
+        let mut rest = table[list.function].clone();
+        rest.remove_string(module.string(KEY.as_bytes()));
+        let (list, data) = (table.list(table.set(rest), list.result, &list.parameters), &mut module.globals[global]);
+        if let GlobalKind::Function { attributes, .. } = &mut data.kind {
+            (*attributes, data.section) = (list, Some(section).filter(|&name| name != Str::EMPTY));
+        }
     }
 }

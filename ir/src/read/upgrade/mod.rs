@@ -7,7 +7,7 @@ mod attributes;
 mod calls;
 mod expressions;
 
-pub use attributes::{OldAttribute, function_attributes};
+pub use attributes::{OldAttribute, function_attributes, implicit_sections};
 pub use calls::{declaration, has_old_signature, intrinsic};
 pub use expressions::{check_initializers, expression, is_outdated};
 
