@@ -130,9 +130,11 @@ fn attributes(editor: &Editor<'_>, call: Inst) -> [String; 2] {
 
 #[test]
 fn poison_metadata_is_found_and_dropped() {
-    let source = with(&format!("{LOAD}{CALL}load i64, ptr %p, !range !21\ncall range(i8 1, 2) i8 %p()"));
+    let source = with(&format!(
+        "{LOAD}{CALL}load i64, ptr %p, !range !21\ncall range(i8 1, 2) i8 %p()\ncall nofpclass(nan) float %p()"
+    ));
     edit(&source, |editor| {
-        let all @ [load, call, ..] = first::<4>(editor);
+        let all @ [load, call, ..] = first::<5>(editor);
         for inst in all {
             assert!(editor.get(inst)?.has_poison_metadata());
             editor.drop_poison_metadata(inst)?;

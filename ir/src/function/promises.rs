@@ -6,7 +6,8 @@ use crate::*;
 
 /// The attachments that make a result poison when they are wrong.
 pub const POISON_ATTACHMENTS: [&str; 3] = ["range", "nonnull", "align"];
-const POISON_ATTRIBUTES: [AttributeKind; 3] = [AttributeKind::Range, AttributeKind::NonNull, AttributeKind::Align];
+const POISON_ATTRIBUTES: [AttributeKind; 4] =
+    [AttributeKind::Range, AttributeKind::NonNull, AttributeKind::Align, AttributeKind::NoFpClass];
 /// The attributes that make a call undefined behaviour when they are wrong.
 const BINDING_ATTRIBUTES: [AttributeKind; 3] =
     [AttributeKind::NoUndef, AttributeKind::Dereferenceable, AttributeKind::DereferenceableOrNull];
