@@ -307,6 +307,7 @@ impl Convention {
     pub const PRESERVE_MOST: Convention = Convention(14);
     pub const PRESERVE_ALL: Convention = Convention(15);
     pub const TAIL: Convention = Convention(18);
+    pub const SWIFT_TAIL: Convention = Convention(20);
     pub const PRESERVE_NONE: Convention = Convention(21);
     pub const SYSTEM_V: Convention = Convention(78);
     pub const WIN64: Convention = Convention(79);

@@ -349,9 +349,10 @@ impl Intrinsic {
         EFFECTS[self as usize]
     }
 
-    /// The intrinsic that a symbol names, with or without type suffixes.
+    /// The intrinsic that a symbol names, with or without type suffixes. Input cannot name those of legalization,
+    /// whose operands nothing checks.
     pub fn from_symbol(symbol: &[u8]) -> Option<Intrinsic> {
-        let mut name = symbol.strip_prefix(b"llvm.")?;
+        let mut name = symbol.strip_prefix(b"llvm.").filter(|name| !name.starts_with(b"pilaster."))?;
         // The suffixes begin at the first part that is a mangled type. No part of a name looks like one.
         let is_type = |part: &[u8]| {
             let numbered = |prefix: &&str| {

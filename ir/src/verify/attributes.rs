@@ -103,8 +103,13 @@ impl Checked {
     }
 }
 
-/// Checks the attributes of a function itself.
-pub(super) fn check_function(attributes: &Attributes) -> Result<()> {
+/// Checks the attributes of a function itself, and those that give its parameters a register of their own.
+pub(super) fn check_function(table: &AttributeTable, list: AttributeList, result: Type) -> Result<()> {
+    let count = |kind| table[list].parameters.iter().filter(|&&set| table[set].has(kind)).count();
+    let (results, chains) = (count(Kind::SRet), count(Kind::Nest));
+    ensure!(results <= 1 && chains <= 1, "only one parameter can be `sret`, and only one `nest`");
+    ensure!(results == 0 || result == Type::VOID, "a function with an `sret` parameter must return `void`");
+    let attributes = table.of_function(list);
     let conflicts = attributes.has(Kind::AlwaysInline) && attributes.has(Kind::NoInline);
     ensure!(!conflicts, "`alwaysinline` and `noinline` exclude each other");
     let aligned = attributes.int(Kind::AlignStack).is_none_or(|bytes| Align::new(bytes).is_some());

@@ -4,9 +4,6 @@ use super::globals::is_llvm_name;
 use super::{Body, Rule, Verifier, intrinsics, invalid, operations, require};
 use crate::*;
 
-/// Swift's convention, which like `tailcc` guarantees tail calls between different prototypes.
-const SWIFT_TAIL: Convention = Convention(20);
-
 impl Verifier {
     pub(super) fn call(&mut self, body: Body, inst: Inst) -> Result<()> {
         let Body { module, function, .. } = body;
@@ -58,7 +55,10 @@ fn check_callee(body: Body, inst: Inst, callee: Value, site: &CallSiteData, argu
 fn check_constraints(body: Body, inst: Inst, constraints: &[u8], arguments: &[Value]) -> Rule {
     let Body { module, function, .. } = body;
     let (mut results, mut labels, mut arguments) = (0, 0, arguments.iter().map(|&value| function.ty(value)));
+    let mut may_output = true;
     for constraint in constraints.split(|&byte| byte == b',').filter(|_| !constraints.is_empty()) {
+        require(may_output || !constraint.starts_with(b"="), "the output constraints must come first")?;
+        may_output &= constraint.starts_with(b"=");
         match constraint {
             [] => return Err("a constraint is empty"),
             [b'~', ..] => {}
@@ -103,7 +103,8 @@ fn check_must_tail(body: Body, inst: Inst, site: &CallSiteData, arguments: &[Val
         matches!(caller.kind, GlobalKind::Function { convention, .. } if convention == site.convention);
     require(same_convention, "the calling convention differs from the caller's")?;
     let is_intrinsic = function.intrinsic(inst).is_some();
-    if is_intrinsic || site.convention == Convention::TAIL || site.convention == SWIFT_TAIL {
+    // These conventions guarantee tail calls between different prototypes.
+    if is_intrinsic || matches!(site.convention, Convention::TAIL | Convention::SWIFT_TAIL) {
         return Ok(());
     }
     require(function.call_matches(module, inst, caller.value_type), "the parameter types differ from the caller's")?;

@@ -47,10 +47,8 @@ fn check_own(module: &Module, constant: Constant) -> Result<()> {
                 && types.size(ty) == bytes.len() as u64
         }
         ConstantKind::Aggregate(elements) => {
-            let fits = |(index, &element)| {
-                types.element(ty, index).is_some_and(|(expected, _)| expected == module.constants[element].ty)
-            };
-            types.element_count(ty) == Some(elements.len() as u64) && (0..).zip(elements).all(fits)
+            let fits = |((expected, _), &element)| expected == module.constants[element].ty;
+            types.element_count(ty) == Some(elements.len() as u64) && types.elements(ty).zip(elements).all(fits)
         }
         ConstantKind::Splat(lane) => {
             types.as_vector(ty).is_some_and(|(element, _)| element == module.constants[*lane].ty)

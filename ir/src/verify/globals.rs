@@ -64,7 +64,7 @@ fn check_function(module: &Module, global: Global, attributes: &mut attributes::
         let is_plain = result != Type::TOKEN && parameters.iter().all(passable);
         ensure!(is_plain, "only an intrinsic takes metadata, labels or tokens");
     }
-    attributes::check_function(module.function_attributes(global))?;
+    attributes::check_function(&module.attributes, data.attributes(), result)?;
     attributes.check(module, data.attributes(), result, parameters.iter().copied())
 }
 
@@ -110,6 +110,9 @@ fn check_target(module: &Module, data: &GlobalData, target: Constant) -> Result<
         let resolver = &module.globals[resolver];
         let is_defined = resolver.has_body() || matches!(resolver.kind, GlobalKind::Alias { .. });
         ensure!(is_defined, "the resolver of an ifunc must be a function definition");
+        let signature = module.types.as_function(resolver.value_type).filter(|_| resolver.has_body());
+        let fits = signature.is_none_or(|(result, ..)| module.types.is_pointer(result));
+        ensure!(fits, "the resolver of an ifunc must return a pointer");
     }
     Ok(())
 }

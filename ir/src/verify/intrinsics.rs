@@ -36,7 +36,9 @@ pub(super) fn check(body: Body, inst: Inst, intrinsic: Intrinsic, arguments: &[V
         Bswap => require(types.bits(lane(0)).is_multiple_of(16), "the width must be an even number of bytes"),
         SCmp | UCmp => same_lanes().and(require(types.bits(lane(0)) >= 2, "the result needs at least two bits")),
         LRound | LLRound | LRint | LLRint | FpToSiSat | FpToUiSat | Ldexp | Frexp | StrictFpToSi | StrictFpToUi
-        | StrictLRound | StrictLLRound | StrictSiToFp | StrictUiToFp | StrictLRint | StrictLLRint => same_lanes(),
+        | StrictLRound | StrictLLRound | StrictSiToFp | StrictUiToFp | StrictLRint | StrictLLRint | StrictLdexp => {
+            same_lanes()
+        }
         StrictFpExt => same_lanes().and(require(types.bits(lane(0)) > types.bits(lane(1)), "the result must be wider")),
         StrictFpTrunc => {
             same_lanes().and(require(types.bits(lane(0)) < types.bits(lane(1)), "the result must be narrower"))
