@@ -111,6 +111,16 @@ keywords! {
     }
 }
 
+/// String attributes that input may have at one position. Adding one searches the others; compilers write a few dozen.
+pub const MAX_STRING_ATTRIBUTES: usize = 1024;
+
+/// The value of `uwtable(sync)`.
+pub const SYNCHRONOUS_TABLES: u64 = 1;
+/// The value of plain `uwtable`.
+pub const ASYNCHRONOUS_TABLES: u64 = 2;
+/// The low half of an `allocsize` that names no element count.
+pub const NO_ELEMENT_COUNT: u32 = u32::MAX;
+
 /// Which variant of [`AttributeValue`] an attribute has.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Payload {

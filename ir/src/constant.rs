@@ -7,6 +7,8 @@ use alloc::vec::Vec;
 
 /// How deep constants may nest. Readers enforce it, and every recursive walk relies on it.
 pub const MAX_CONSTANT_DEPTH: u32 = 256;
+/// The most lanes of a `splat` or a shuffle mask, which take few bytes of input but are stored lane by lane.
+pub const MAX_IMPLIED_LANES: u32 = 1 << 16;
 
 entity! {
     /// An interned [`ConstantData`].

@@ -94,14 +94,6 @@ pub const CAPTURES: &[(u64, &str)] =
 /// The two bits that `memory(...)` has for each location.
 pub const MEMORY_ACCESSES: &[(u64, &str)] = &[(0, "none"), (1, "read"), (2, "write"), (3, "readwrite")];
 
-/// The value of `uwtable(sync)`.
-#[cfg(feature = "text")]
-pub const SYNCHRONOUS_TABLES: u64 = 1;
-/// The value of plain `uwtable`.
-pub const ASYNCHRONOUS_TABLES: u64 = 2;
-/// The low half of an `allocsize` that names no element count.
-pub const NO_ELEMENT_COUNT: u32 = u32::MAX;
-
 /// The letter after `0x` of each float that is not written as a `double`, and its number of digits.
 pub const FLOAT_PREFIXES: &[(crate::Type, u8, usize)] = &[
     (crate::Type::HALF, b'H', 4),

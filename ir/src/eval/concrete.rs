@@ -42,8 +42,7 @@ impl Concrete {
         ty: Type,
         mut element: impl FnMut(usize, Type) -> Result<Concrete, E>,
     ) -> Result<Concrete, E> {
-        let types = (0..).map_while(|index| module.types.element(ty, index));
-        let elements = (0..element_count(module, ty)?).zip(types);
+        let elements = (0..element_count(module, ty)?).zip(module.types.elements(ty));
         // Nested empty arrays can have any number of elements within the limit on bytes.
         let is_empty = |ty| module.types.size(ty) == 0;
         elements.map(|(index, (ty, _))| if is_empty(ty) { Ok(Concrete::Poison) } else { element(index, ty) }).collect()
@@ -77,10 +76,9 @@ impl Concrete {
         match self {
             Concrete::Poison => Some(module.constant(ty, ConstantKind::Poison)),
             Concrete::Elements(elements) => {
-                let constant =
-                    |(index, value): (u64, &Self)| value.to_constant(module, module.types.element(ty, index)?.0);
-                let elements: Box<[Constant]> = (0..).zip(elements).map(constant).collect::<Option<_>>()?;
-                Some(module.aggregate(ty, &elements))
+                let typed = module.types.elements(ty).zip(elements);
+                let constants = typed.map(|((ty, _), value)| value.to_constant(module, ty));
+                Some(module.aggregate(ty, &constants.collect::<Option<Box<_>>>()?))
             }
             _ if ty.is_int() => Some(module.wide_int(ty, scalar.int(module).words())),
             _ if ty.is_float() => Some(module.float(ty, self.low())),

@@ -74,7 +74,7 @@ pub fn restrict(module: &Module, flags: Flags, ty: Type, value: Concrete) -> Con
     }
     match value {
         Concrete::Elements(elements) => {
-            let types = (0..).map_while(|index| module.types.element(ty, index));
+            let types = module.types.elements(ty);
             elements.into_iter().zip(types).map(|(element, (ty, _))| restrict(module, flags, ty, element)).collect()
         }
         _ if float::violates(flags, Operand { ty, value: &value }) => Concrete::Poison,

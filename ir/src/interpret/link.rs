@@ -103,7 +103,7 @@ impl<H: Host> Machine<'_, H> {
             ConstantKind::Poison if module.types.size(ty) > eval::MAX_SCALARS => Ok(()),
             ConstantKind::Data(data) => self.memory.write(address, &Bytes { data: data.to_vec(), poison: Vec::new() }),
             ConstantKind::Aggregate(elements) if module.types.is_aggregate(ty) => {
-                let fields = (0..).map_while(|index| module.types.element(ty, index));
+                let fields = module.types.elements(ty);
                 fields.zip(elements).try_for_each(|((_, offset), &element)| self.initialize(element, address + offset))
             }
             _ => {

@@ -265,8 +265,7 @@ impl<H: Host> Memory<'_, H> {
         let Concrete::Elements(elements) = operand.value else {
             return self.fill(address, module.types.size(operand.ty), None);
         };
-        let fields = (0..).map_while(|index| module.types.element(operand.ty, index));
-        fields.zip(elements).try_for_each(|((ty, offset), value)| {
+        module.types.elements(operand.ty).zip(elements).try_for_each(|((ty, offset), value)| {
             self.store(module, Operand { ty, value }, address.wrapping_add(offset))
         })
     }

@@ -282,12 +282,6 @@ impl Kind {
         (self as usize) < SCHEMAS.len()
     }
 
-    /// Whether the node belongs to debug information.
-    #[inline]
-    pub fn is_debug_info(self) -> bool {
-        self.has_fields() || matches!(self, Kind::Expression | Kind::Stripped)
-    }
-
     /// The name in text of a kind with fields.
     pub fn name(self) -> &'static str {
         SCHEMAS.get(self as usize).map_or("", |schema| schema.0)

@@ -9,10 +9,6 @@ use alloc::vec::Vec;
 
 /// The position of a group that belongs to the function itself. The result is at 0, the parameters from 1.
 const FUNCTION: u32 = u32::MAX;
-/// String attributes at one position. Adding one searches the others.
-const MAX_STRINGS: usize = 1024;
-/// `uwtable` had no value before LLVM 15, and meant this one.
-const ASYNCHRONOUS_TABLES: u64 = 2;
 
 /// The position and attributes of each group, by its number.
 #[derive(Default)]
@@ -78,7 +74,8 @@ impl AttributeReader<'_> {
     fn attribute(&mut self, fields: &mut Fields<'_>, attributes: &mut Attributes) -> Result<()> {
         let form = fields.take()?;
         if let 3 | 4 = form {
-            ensure!(attributes.strings().len() < MAX_STRINGS, "more than {MAX_STRINGS} string attributes in one place");
+            let has_room = attributes.strings().len() < MAX_STRING_ATTRIBUTES;
+            ensure!(has_room, "more than {MAX_STRING_ATTRIBUTES} string attributes in one place");
             let key = self.string(fields)?;
             attributes.set_string(key, if form == 4 { self.string(fields)? } else { Str::EMPTY });
             return Ok(());
@@ -91,6 +88,7 @@ impl AttributeReader<'_> {
         let Some(kind) = AttributeKind::from_code(code) else { bail!("unknown attribute number {code}") };
         let value = match (form, kind.payload()) {
             (0, Payload::None) => AttributeValue::None,
+            // It had no value before LLVM 15.
             (0, _) if kind == AttributeKind::UwTable => AttributeValue::Int(ASYNCHRONOUS_TABLES),
             (1, Payload::Int) => match (kind, fields.take()?) {
                 (AttributeKind::Memory, effects) => AttributeValue::Int(memory_effects(effects)),

@@ -4,9 +4,6 @@ use super::fields::{invalid, look_up};
 use crate::*;
 use alloc::vec::Vec;
 
-/// Lanes in a constant that is written in a short form but kept lane by lane. Far above any real vector.
-pub const MAX_LANES: u32 = 1 << 16;
-
 #[cfg_attr(feature = "speed", inline(always))]
 pub fn binary(types: &Types, code: u64, flags: u64, ty: Type) -> Result<Operation> {
     use Opcode::*;
@@ -65,7 +62,7 @@ pub fn gep_flags(bits: u64) -> Flags {
 /// A shuffle of two vectors of type `source` by the constant `mask`.
 pub fn shuffle(module: &Module, source: Type, mask: Constant) -> Result<Operation> {
     let ConstantData { ty: shape, kind } = &module.constants[mask];
-    let (Some((element, _)), Some((Type::I32, lanes @ ..=MAX_LANES))) =
+    let (Some((element, _)), Some((Type::I32, lanes @ ..=MAX_IMPLIED_LANES))) =
         (module.types.as_vector(source), module.types.as_vector(*shape))
     else {
         return Err(invalid("shuffle"));

@@ -9,9 +9,6 @@ use crate::spelling::*;
 use crate::*;
 use alloc::vec::Vec;
 
-/// Adding a string attribute searches the others. Compilers write a few dozen.
-const MAX_STRING_ATTRIBUTES: usize = 1024;
-
 /// What a run of attributes belongs to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Position {

@@ -7,9 +7,6 @@ use crate::*;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-/// The most lanes of a `splat` or a shuffle mask, which take few bytes to write but are stored lane by lane.
-const MAX_IMPLIED_LANES: u32 = 1 << 16;
-
 type ConstantList = SmallVec<[Constant; 8]>;
 
 impl Parser<'_> {
@@ -19,16 +16,7 @@ impl Parser<'_> {
     }
 
     pub fn constant(&mut self, ty: Type) -> Result<Constant> {
-        let kind = match self.constant_def(ty)? {
-            Def::Constant(constant) => return Ok(constant),
-            Def::Int(value) => ConstantKind::Int(value),
-            Def::Global(global) => ConstantKind::Global(global),
-            Def::Intrinsic(intrinsic) => ConstantKind::Intrinsic(intrinsic),
-            Def::Undef => ConstantKind::Undef,
-            Def::Poison => ConstantKind::Poison,
-            _ => ConstantKind::Zero,
-        };
-        Ok(self.module.constant(ty, kind))
+        Ok(self.constant_def(ty)?.as_constant(self.module, ty).expect("no local was parsed"))
     }
 
     /// A constant in the form that it has as a value. The common ones touch no table of the module.

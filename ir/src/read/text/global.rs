@@ -5,7 +5,7 @@ use super::attribute::Position;
 use super::lexer::Identifier;
 use super::outline::Item;
 use super::parser::{Parser, Symbols};
-use crate::metadata::{Attachment, Attachments};
+use crate::metadata::Attachments;
 use crate::read::{ReadOptions, upgrade};
 use crate::*;
 use alloc::vec::Vec;
@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
                 return Err(self.lexer.expected("a property of a global, such as `align` or `section`"));
             }
         }
-        data.attachments = self.attachment_list(attachments);
+        data.attachments = self.module.attachment_list(&attachments);
         let attributes = self.attributes(Position::Function)?;
         if attributes != AttributeSet::EMPTY {
             data.rare.get_or_insert_default().variable_attributes = Some(attributes);
@@ -255,14 +255,6 @@ impl<'a> Parser<'a> {
         while self.lexer.peek() == b'!' {
             attachments.extend(self.attachment()?);
         }
-        Ok(self.attachment_list(attachments))
-    }
-
-    fn attachment_list(&self, attachments: Vec<Attachment>) -> Attachments {
-        if attachments.is_empty() {
-            Attachments::EMPTY
-        } else {
-            self.module.metadata.attachments.intern(attachments.into())
-        }
+        Ok(self.module.attachment_list(&attachments))
     }
 }

@@ -2,7 +2,6 @@
 
 use super::code;
 use crate::read::bitcode::fields::{Fields, invalid, signed};
-use crate::read::bitcode::operators::MAX_LANES;
 use crate::*;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -28,7 +27,7 @@ pub fn read(module: &Module, code: u32, ty: Type, mut fields: Fields<'_>) -> Res
 /// A number, or a vector with it in every lane.
 fn number(module: &Module, code: u32, ty: Type, mut fields: Fields<'_>) -> Result<Constant> {
     let (scalar, lanes) = module.types.as_vector(ty).unwrap_or((ty, 1));
-    ensure!(lanes <= MAX_LANES, "a constant vector has more than {MAX_LANES} lanes");
+    ensure!(lanes <= MAX_IMPLIED_LANES, "a constant vector has more than {MAX_IMPLIED_LANES} lanes");
     let number = match code {
         code::INTEGER if scalar.is_int() => module.int(scalar, signed(fields.take()?)),
         code::WIDE_INTEGER if scalar.is_int() => {
