@@ -12,6 +12,14 @@ fn a_coroutine_runs_at_every_level() {
 }
 
 #[test]
+fn an_argument_passed_by_value_outlives_a_suspension() {
+    let sandbox = Sandbox::with(&[("a.ll", include_str!("sources/coroutine_by_value.ll"))]);
+    for level in ["-O0", "-O2"] {
+        assert_eq!(sandbox.script(&format!("pilaster compile {level} a.ll; cc a.o; ./a.out")), "1\n2\n");
+    }
+}
+
+#[test]
 #[ignore = "needs LLVM"]
 fn coroutines_run_as_with_clang() {
     runs_as_with_clang("clang++-22 -std=c++20", "coroutines.cpp", ALL_FORMS);

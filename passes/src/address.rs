@@ -1,5 +1,6 @@
 //! Addresses that are known at compile time, and what lies at them.
 
+use crate::interprocedural::is_final;
 use pilaster_ir::*;
 
 /// What a `getelementptr` adds to its base, if all its indices are known. It wraps.
@@ -38,12 +39,23 @@ pub fn global_and_offset(module: &Module, mut def: Def) -> Option<(Global, i64)>
     }
 }
 
+/// The address `offset` bytes into `global`.
+pub fn address_in(module: &Module, global: Global, offset: i64) -> Constant {
+    if offset == 0 {
+        return module.global_address(global);
+    }
+    let operands = [module.global_address(global), module.int(Type::I64, offset)].into();
+    let step =
+        Expression { opcode: Opcode::Gep, flags: Flags::NONE, detail: Type::I8.into(), operands, in_range: None };
+    module.constant(Type::PTR, ConstantKind::Expression(step.into()))
+}
+
 /// The initial value of `global`, if it keeps that for good.
 pub fn constant_contents(module: &Module, global: Global) -> Option<Constant> {
     let data = &module.globals[global];
     match data.kind {
         GlobalKind::Variable { initializer, constant: true, externally_initialized: false } => {
-            initializer.filter(|_| !data.linkage.is_interposable() && data.linkage != Linkage::Appending)
+            initializer.filter(|_| is_final(module, global) && data.linkage != Linkage::Appending)
         }
         _ => None,
     }

@@ -2,6 +2,7 @@
 //! answers rule out: it may call functions that do not exist. Linear; one look at the values if there is nothing to do.
 
 use crate::address::{constant_offset, global_and_offset};
+use crate::interprocedural::is_final;
 use crate::pass::{Context, Scratch};
 use crate::unreachable;
 use alloc::vec::Vec;
@@ -108,9 +109,9 @@ pub fn object_size(module: &Module, function: &Function, mut pointer: Value) -> 
             def => {
                 let (global, start) = global_and_offset(module, def)?;
                 let data = &module.globals[global];
-                let is_final = matches!(data.kind, GlobalKind::Variable { initializer: Some(_), .. });
+                let is_defined = matches!(data.kind, GlobalKind::Variable { initializer: Some(_), .. });
                 offset = offset.checked_add(start)?;
-                (is_final && !data.linkage.is_interposable()).then(|| module.types.size(data.value_type))?
+                (is_defined && is_final(module, global)).then(|| module.types.size(data.value_type))?
             }
         };
         return Some(if offset < 0 { 0 } else { (i64::try_from(size).ok()? - offset).max(0) });

@@ -17,6 +17,19 @@ pub fn heads_cycle(cfg: &Cfg, block: Block) -> bool {
     cfg.predecessors(block).iter().any(|&source| retreats(cfg, source, block))
 }
 
+/// Whether the function has an edge that goes backwards. Every cycle has one, whatever the layout.
+pub fn may_loop(function: &Function) -> bool {
+    function.blocks().any(|block| {
+        let end = function.terminator(block);
+        function.targets(end).iter().any(|&target| function.terminator(target) <= end)
+    })
+}
+
+/// The first row of `block` that is no phi, in a function at rest. That is where a pad stands.
+pub fn first_after_phis(function: &Function, block: Block) -> Inst {
+    function.rows(block).find(|&inst| function.opcode(inst) != Opcode::Phi).expect("a block has a terminator")
+}
+
 /// Whether the terminator's edges may lead anywhere, and are few enough to search.
 #[inline]
 pub fn is_redirectable(function: &Function, terminator: Inst) -> bool {

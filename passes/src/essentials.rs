@@ -3,7 +3,7 @@
 //! A callee is decoded on demand, has its own such calls inlined, and is kept for later callers. What a
 //! function becomes never depends on what was kept.
 
-use crate::inline::{Site, Splicer, Traits, direct_callee, is_forced};
+use crate::inline::{Site, Splicer, Traits, direct_callee, grant_freedoms, is_forced};
 use crate::schedule::{self, Scheduler};
 use crate::{constant_intrinsics, hints::Hints};
 use alloc::boxed::Box;
@@ -149,9 +149,15 @@ fn forced_calls(module: &Module, function: &Function, first: usize) -> impl Iter
 /// The pass over a whole program.
 pub(crate) fn always_inline(scheduler: &mut Scheduler<'_>, program: &mut Program) -> Result<bool> {
     let module = &program.module;
-    let needs = |_: &mut _, _, body: &Function| Ok(forced_calls(module, body, 0).next().is_some());
-    let callers = scheduler.map(program, &schedule::definitions(program), needs)?;
-    let callers = Vec::from_iter(callers.into_iter().filter(|caller| caller.1).map(|caller| caller.0));
+    let list = |_: &mut _, caller, body: &Function| {
+        Ok(Vec::from_iter(forced_calls(module, body, 0).map(|(_, callee)| (callee, caller))))
+    };
+    let calls = Vec::from_iter(
+        scheduler.map(program, &schedule::definitions(program), list)?.into_iter().flat_map(|found| found.1),
+    );
+    grant_freedoms(program, &calls);
+    let (module, mut callers) = (&program.module, Vec::from_iter(calls.iter().map(|call| call.1)));
+    callers.dedup();
     let results = parallel::map(callers, Essentials::default, |essentials, global| {
         let (mut bodies, mut function) = (&program.bodies, Function::default());
         bodies.decode(global, &mut function)?;

@@ -4,7 +4,7 @@
 //! result. A backward sweep adds `nsz` where no user can see the sign of a zero. Both work on stretches of a fixed
 //! length, which threads share; nothing is inferred across their ends, so the thread count cannot matter. Linear.
 
-use crate::pass::{Context, Scratch};
+use crate::pass::{Context, Scratch, Settings};
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use pilaster_ir::*;
@@ -14,7 +14,8 @@ const STRETCH_ROWS: usize = 1 << 14;
 const FINITE: Flags = Flags(Flags::NNAN.0 | Flags::NINF.0);
 /// The bits of `nofpclass` that exclude each.
 const CLASSES: [(Flags, u64); 2] = [(Flags::NNAN, 0x3), (Flags::NINF, 0x204)];
-const PERMISSIONS: [(&str, Flags); 5] = [
+/// The function attributes that stand for flags.
+pub const PERMISSIONS: [(&str, Flags); 5] = [
     ("no-nans-fp-math", Flags::NNAN),
     ("no-infs-fp-math", Flags::NINF),
     ("no-signed-zeros-fp-math", Flags::NSZ),
@@ -38,9 +39,7 @@ pub fn run(context: &mut Context<'_>, _: &mut Scratch, function: &mut Function) 
     if attributes.has(AttributeKind::StrictFp) || !function.value_types().iter().any(|&ty| is_float(module, ty)) {
         return false;
     }
-    let granted = PERMISSIONS.iter().filter(|(key, _)| attributes.string(module, key) == Some(b"true"));
-    let permitted = granted.fold(context.settings.fast_math, |all, &(_, flags)| all | flags);
-    let mut flags = function.take_flags();
+    let (permitted, mut flags) = (permitted(module, global, context.settings), function.take_flags());
     let sign_is_seen = function.insts().map(|_| AtomicBool::new(false)).collect();
     let sweep = Sweep { module, global, function, permitted, sign_is_seen };
     let mut changed = false;
@@ -51,6 +50,13 @@ pub fn run(context: &mut Context<'_>, _: &mut Scratch, function: &mut Function) 
     }
     function.put_flags(flags);
     changed
+}
+
+/// The flags that every row of the function `global` may have.
+pub fn permitted(module: &Module, global: Global, settings: Settings) -> Flags {
+    let attributes = module.function_attributes(global);
+    let granted = PERMISSIONS.iter().filter(|(key, _)| attributes.string(module, key) == Some(b"true"));
+    granted.fold(settings.fast_math, |all, &(_, flags)| all | flags)
 }
 
 #[inline]

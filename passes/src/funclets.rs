@@ -4,6 +4,7 @@
 //! values of the copies. What cannot run in its funclet becomes `unreachable`. Then the phis of pads go to the stack,
 //! as the unwinder keeps no registers. Linear in the result.
 
+use crate::edges::first_after_phis;
 use crate::pass::{Context, Scratch};
 use crate::ssa::Graph;
 use crate::unreachable;
@@ -45,10 +46,7 @@ pub fn run(context: &mut Context<'_>, scratch: &mut Scratch, function: &mut Func
 }
 
 fn pad_of(function: &Function, block: Block) -> Option<Inst> {
-    function
-        .rows(block)
-        .find(|&inst| function.opcode(inst) != Opcode::Phi)
-        .filter(|&inst| function.opcode(inst).effects().contains(Effects::PAD))
+    Some(first_after_phis(function, block)).filter(|&inst| function.opcode(inst).effects().contains(Effects::PAD))
 }
 
 struct Copier<'a> {

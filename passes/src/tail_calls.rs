@@ -3,6 +3,7 @@
 use crate::alias::{ANYWHERE, Aliases, Object};
 use crate::edges::{incoming, is_wide};
 use crate::pass::{Context, Scratch};
+use crate::signatures::has_parameter_with;
 use alloc::vec::Vec;
 use pilaster_ir::*;
 
@@ -54,10 +55,7 @@ fn final_call(module: &Module, function: &Function, block: Block) -> Option<Inst
 /// Keeps the calls that cannot reach the caller's frame.
 fn keep_frameless(aliases: &Aliases<'_>, calls: &mut Vec<Inst>) {
     let Aliases { module, global, function, usages, .. } = *aliases;
-    let mut parameters = module.attributes[module.globals[global].attributes()].parameters.iter();
-    let is_copy = |&set: &AttributeSet| {
-        [AttributeKind::ByVal, AttributeKind::InAlloca].into_iter().any(|kind| module.attributes[set].has(kind))
-    };
+    let has_copies = has_parameter_with(module, global, &[AttributeKind::ByVal, AttributeKind::InAlloca]);
     let exposes_frame = |inst| match function.opcode(inst) {
         Opcode::Alloca => function.dest(inst).is_some_and(|slot| !usages.of(slot).is_private()),
         Opcode::Call | Opcode::Invoke => {
@@ -65,12 +63,20 @@ fn keep_frameless(aliases: &Aliases<'_>, calls: &mut Vec<Inst>) {
             function.call(inst).has_attribute(module, function, AttributeKind::ReturnsTwice)
                 || matches!(
                     function.intrinsic(inst),
-                    Some(FrameAddress | AddressOfReturnAddress | StackSave | StackAddress | EhSjljSetjmp | EhDwarfCfa)
+                    Some(
+                        FrameAddress
+                            | AddressOfReturnAddress
+                            | StackSave
+                            | StackAddress
+                            | EhSjljSetjmp
+                            | EhDwarfCfa
+                            | VaStart
+                    )
                 )
         }
         _ => false,
     };
-    if parameters.any(is_copy) || function.insts().any(exposes_frame) {
+    if has_copies || function.insts().any(exposes_frame) {
         calls.clear();
     }
     calls.retain(|&call| {

@@ -7,6 +7,7 @@ use crate::alias::{ANYWHERE, Aliases, Object};
 use crate::inline::{direct_callee, is_static_alloca};
 use crate::interprocedural::{calls, is_final};
 use crate::pass::{Context, Scratch};
+use crate::signatures::has_parameter_with;
 use crate::unreachable;
 use alloc::vec::Vec;
 use pilaster_ir::AttributeKind::*;
@@ -57,9 +58,7 @@ pub fn run(context: &mut Context<'_>, scratch: &mut Scratch, function: &mut Func
 
 fn may_reuse_frame(module: &Module, global: Global, scratch: &mut Scratch, function: &Function) -> bool {
     let (data, own) = (&module.globals[global], module.function_attributes(global));
-    let is_in_frame = |&set: &AttributeSet| {
-        [ByVal, InAlloca, Preallocated, SwiftError].into_iter().any(|kind| module.attributes[set].has(kind))
-    };
+
     scratch.usages.compute(module, function);
     let is_private = |inst| {
         is_static_alloca(function, inst) && function.dest(inst).is_some_and(|slot| scratch.usages.of(slot).is_private())
@@ -75,7 +74,7 @@ fn may_reuse_frame(module: &Module, global: Global, scratch: &mut Scratch, funct
         && !own.has(PresplitCoroutine)
         && own.string(module, "disable-tail-calls") != Some(b"true")
         && module.types.as_function(data.value_type).is_some_and(|(_, _, variadic)| !variadic)
-        && !module.attributes[data.attributes()].parameters.iter().any(is_in_frame)
+        && !has_parameter_with(module, global, &[ByVal, InAlloca, Preallocated, SwiftError])
         && function.insts().filter(|&inst| function.opcode(inst) == Opcode::Alloca).all(is_private)
         && !calls(function).any(sees_frame)
 }

@@ -77,6 +77,10 @@ impl Usages {
 
     fn sweep(&mut self, module: &Module, function: &Function) {
         for (inst, opcode, operands) in function.sweep() {
+            // A second return comes along an edge that the graph lacks, after which any memory may have changed.
+            if opcode.is_call() && function.call(inst).has_attribute(module, function, AttributeKind::ReturnsTwice) {
+                return self.clear();
+            }
             // There is nothing to add to a pointer that is used in every way, nor to one that comes from memory.
             let is_settled = operands.iter().all(|&operand| self.of[operand] == Usage::ANY);
             if (opcode == Opcode::Load || (is_settled && matches!(opcode, Opcode::Gep | Opcode::Phi | Opcode::Select)))

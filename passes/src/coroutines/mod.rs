@@ -12,6 +12,7 @@ mod split;
 mod storage;
 
 use crate::schedule::{self, Scheduler};
+use crate::signatures::{edit_attributes, without};
 use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -64,7 +65,8 @@ pub(crate) fn run(scheduler: &mut Scheduler<'_>, program: &mut Program) -> Resul
         let (mut function, storage) = (body.clone(), &mut worker.scratch.edit);
         let mut bodies = Vec::new();
         if let Some(&parts) = parts.get(&global) {
-            let split = split::run(module, &mut function, parts, storage).map_err(|error| error.in_global(global))?;
+            let split =
+                split::run(module, global, &mut function, parts, storage).map_err(|error| error.in_global(global))?;
             bodies.extend(parts.into_iter().zip(split));
         }
         bodies.push((global, function));
@@ -75,12 +77,7 @@ pub(crate) fn run(scheduler: &mut Scheduler<'_>, program: &mut Program) -> Resul
     })?;
     for (global, body) in lowered.into_iter().flat_map(|lowered| lowered.1) {
         program.bodies[global] = Some(Box::new(body.compact_copy()));
-        let module = &mut program.module;
-        if let GlobalKind::Function { attributes, .. } = &mut module.globals[global].kind {
-            let old = &module.attributes[*attributes];
-            let own = without(&module.attributes, old.function, &[AttributeKind::PresplitCoroutine]);
-            *attributes = module.attributes.list(own, old.result, &old.parameters);
-        }
+        edit_attributes(&mut program.module, global, |own| own.remove(AttributeKind::PresplitCoroutine));
     }
     Ok(!users.is_empty())
 }
@@ -91,12 +88,6 @@ fn refuse_other_kinds(module: &Module) -> Result<()> {
         Some(name) => bail!("`{}` is not supported; only the coroutines of C++ are", String::from_utf8_lossy(name)),
         None => Ok(()),
     }
-}
-
-fn without(table: &AttributeTable, set: AttributeSet, kinds: &[AttributeKind]) -> AttributeSet {
-    let mut attributes = table[set].clone();
-    kinds.iter().for_each(|&kind| attributes.remove(kind));
-    table.set(attributes)
 }
 
 /// Adds a function that takes a frame, with no body yet.

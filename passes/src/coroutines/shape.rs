@@ -4,6 +4,8 @@
 //! there has a *landing*: a block that nothing leads to yet.
 
 use super::intrinsic_calls;
+use crate::bytes;
+use crate::signatures::by_value;
 use alloc::vec::Vec;
 use pilaster_ir::*;
 
@@ -28,7 +30,7 @@ pub struct Shape {
     pub suspensions: Vec<Suspension>,
 }
 
-pub fn prepare(module: &Module, function: &mut Function, storage: &mut EditStorage) -> Result<Shape> {
+pub fn prepare(module: &Module, global: Global, function: &mut Function, storage: &mut EditStorage) -> Result<Shape> {
     ensure!(function.labels().is_empty(), "a coroutine that takes the address of a block is not supported");
     let calls = intrinsic_calls(function);
     let single = |wanted: Intrinsic| {
@@ -40,9 +42,23 @@ pub fn prepare(module: &Module, function: &mut Function, storage: &mut EditStora
     };
     let (id, begin) = (single(Intrinsic::CoroId)?, single(Intrinsic::CoroBegin)?);
     let mut editor = Editor::new(module, function, storage);
+    copy_by_value_arguments(&mut editor, global);
     let shape = rewrite(&mut editor, id, begin, &calls);
     editor.commit();
     shape
+}
+
+/// The memory of a `byval` argument goes when the ramp returns. A variable with its contents can move to the frame.
+fn copy_by_value_arguments(editor: &mut Editor<'_, '_>, global: Global) {
+    let (module, arguments) = (editor.module(), editor.arguments().to_vec());
+    for (index, argument) in arguments.into_iter().enumerate() {
+        if let Some((ty, align)) = by_value(module, global, index) {
+            editor.at(Position::Start(editor.entry())).origin = Origin::NONE;
+            let copy = editor.alloca(ty, align);
+            editor.replace_all_uses(argument, copy);
+            bytes::transfer(editor, Intrinsic::Memcpy, copy, argument, module.types.size(ty));
+        }
+    }
 }
 
 fn rewrite(editor: &mut Editor<'_, '_>, id: Inst, begin: Inst, calls: &[(Inst, Intrinsic)]) -> Result<Shape> {

@@ -12,11 +12,12 @@ use pilaster_ir::*;
 /// Turns `function` into the ramp, and returns the bodies of `parts`.
 pub fn run(
     module: &Module,
+    global: Global,
     function: &mut Function,
     parts: [Global; 2],
     scratch: &mut EditStorage,
 ) -> Result<[Function; 2]> {
-    let shape = shape::prepare(module, function, scratch)?;
+    let shape = shape::prepare(module, global, function, scratch)?;
     let resumed = continuation(module, function, &shape, None, scratch);
     let storage = storage::analyse(module, function, &resumed, &shape)?;
 

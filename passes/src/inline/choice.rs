@@ -5,10 +5,11 @@
 
 use super::compatibility::{Compatibility, Fit};
 use super::cost::{self, Estimate, ROW, Walker};
+use super::freedoms::Freedoms;
 use super::legality::is_static_alloca;
 use super::{Site, Splicer, Traits, direct_callee, is_forced};
 use crate::frequency::Frequencies;
-use crate::interprocedural::{calls, is_final, may_loop};
+use crate::interprocedural::{calls, is_final};
 use crate::pass::{self, Context};
 use crate::{Goal, Settings};
 use alloc::vec::Vec;
@@ -76,8 +77,7 @@ pub struct Profile {
     moves: u32,
     /// Whether it is inlined only on demand: it calls itself, or does what a copy would do differently.
     is_reluctant: bool,
-    /// Whether it has a loop that need not end.
-    may_spin: bool,
+    freedoms: Freedoms,
     passes_wide_vectors: bool,
 }
 
@@ -120,8 +120,8 @@ impl Profile {
             let count = body.as_int(body.operand(inst, 0)).unwrap_or(1) as u64;
             sum.saturating_add(module.types.size(body.detail::<Allocation>(inst).ty).saturating_mul(count))
         });
-        let (whole, may_spin) = (Estimate::of_whole(module, body), !attributes.has(MustProgress) && may_loop(body));
-        Some(Self { traits, whole, frame_bytes, moves: built.moves, is_reluctant, may_spin, passes_wide_vectors })
+        let (whole, freedoms) = (Estimate::of_whole(module, body), Freedoms::of(attributes, body));
+        Some(Self { traits, whole, frame_bytes, moves: built.moves, is_reluctant, freedoms, passes_wide_vectors })
     }
 }
 
@@ -159,7 +159,10 @@ pub fn run<'a>(
             continue;
         }
         let moves = if is_forced {
-            (grown <= MAX_FORCED_ROWS && !(profile.is_reluctant && calls_itself(body, global))).then_some(profile.moves)
+            // Attributes are frozen here, so a call that would change the caller's is left to `always-inline`.
+            let is_admitted = profile.freedoms.are_granted(module.function_attributes(own));
+            let is_recursive = profile.is_reluctant && calls_itself(body, global);
+            (grown <= MAX_FORCED_ROWS && is_admitted && !is_recursive).then_some(profile.moves)
         } else if grown > caller.max_rows || !chooser.may_inline(call, global, profile, caller.is_recursive) {
             None
         } else if !(is_movable && profile.whole.cost > MAX_ESTIMATED_COST) && chooser.pays(call, global, body, profile)
@@ -201,7 +204,7 @@ impl Chooser<'_> {
         !profile.is_reluctant
             && !self.function.call(call).has_attribute(module, self.function, NoInline)
             && (fit == Fit::Same || (fit == Fit::MoreFeatures && !profile.passes_wide_vectors))
-            && !(profile.may_spin && module.function_attributes(self.own).has(MustProgress))
+            && profile.freedoms.are_granted(module.function_attributes(self.own))
             && profile.frame_bytes <= MAX_FRAME_BYTES[usize::from(!is_recursive)]
     }
 

@@ -1,6 +1,7 @@
 //! Whether a callee's rows keep their meaning under the attributes of a caller.
 
 use crate::Settings;
+use crate::fast_math::PERMISSIONS;
 use pilaster_ir::AttributeKind::*;
 use pilaster_ir::*;
 
@@ -17,12 +18,9 @@ const SHARED: [AttributeKind; 9] = [
     StrictFp,
 ];
 /// What the caller must have if the callee has.
-const DEMANDED: [AttributeKind; 3] = [NullPointerIsValid, NoImplicitFloat, SpeculativeLoadHardening];
+const DEMANDED: [AttributeKind; 2] = [NoImplicitFloat, SpeculativeLoadHardening];
 const SHARED_STRINGS: [&str; 3] = ["denormal-fp-math", "denormal-fp-math-f32", "use-soft-float"];
 const DEMANDED_PREFIXES: [&[u8]; 3] = [b"no-builtin", b"probe-stack", b"no-jump-tables"];
-/// What the callee must allow if the caller does.
-const PERMISSIONS: [&str; 5] =
-    ["no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math", "unsafe-fp-math", "approx-func-fp-math"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fit {
@@ -62,7 +60,10 @@ fn compare(module: &Module, settings: Settings, caller: &Attributes, callee: &At
         && DEMANDED.iter().all(|&kind| caller.has(kind) >= callee.has(kind))
         && protection(caller) >= protection(callee)
         && SHARED_STRINGS.map(strings).iter().all(|[outer, inner]| outer == inner)
-        && PERMISSIONS.map(strings).iter().all(|[outer, inner]| *outer != Some(b"true") || outer == inner)
+        && PERMISSIONS
+            .map(|(key, _)| strings(key))
+            .iter()
+            .all(|[outer, inner]| *outer != Some(b"true") || outer == inner)
         && callee.strings().iter().filter(is_demand).all(|pair| caller.strings().contains(pair))
         && (processor == outer_processor || processor == b"x86-64")
         && inner.iter().all(|(name, &on)| !on || outer.get(name).copied().unwrap_or_else(|| is_implied(name)))

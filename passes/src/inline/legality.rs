@@ -1,5 +1,6 @@
 //! Which calls can be inlined at all.
 
+use crate::signatures::has_parameter_with;
 use pilaster_ir::*;
 
 /// The tag of the bundle that holds what a runtime needs to rebuild the frames of a call.
@@ -47,10 +48,7 @@ impl Traits {
     pub fn of(module: &Module, global: Global, body: &Function) -> Self {
         use AttributeKind::*;
         let own = module.function_attributes(global);
-        let parameters = &module.attributes[module.globals[global].attributes()].parameters;
-        let has_frame_argument = parameters
-            .iter()
-            .any(|&set| [InAlloca, Preallocated, SwiftError].into_iter().any(|kind| module.attributes[set].has(kind)));
+        let has_frame_argument = has_parameter_with(module, global, &[InAlloca, Preallocated, SwiftError]);
         let movable = body.labels().is_empty() && !own.has(Naked) && !own.has(PresplitCoroutine) && !has_frame_argument;
         let mut traits = Self { movable, grows_stack: false, personality: None };
         for (inst, opcode) in body.opcodes().entries() {

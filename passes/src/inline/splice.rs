@@ -5,7 +5,9 @@
 //! its phis and its `landingpad` are written last, in blocks of their own, when all of those are known.
 
 use super::legality::{DEOPT, Traits, is_static_alloca};
+use crate::edges::first_after_phis;
 use crate::hints::Hints;
+use crate::signatures::by_value;
 use alloc::vec::Vec;
 use pilaster_ir::metadata::{Attachments, InlinedCall, Location};
 use pilaster_ir::*;
@@ -120,7 +122,7 @@ impl Splice<'_, '_> {
             let mut rows = caller.rows(block).indices();
             let handler = self.tables.caller_blocks[block].handler;
             if handler.is_some() {
-                rows.start = self.landing_pad(block).index() + 1;
+                rows.start = first_after_phis(self.caller, block).index() + 1;
             }
             self.out.switch_to(handler.unwrap_or(block));
             for inst in rows.map(Inst::new) {
@@ -178,17 +180,13 @@ impl Splice<'_, '_> {
         self.tables.slots.reverse();
     }
 
-    fn landing_pad(&self, block: Block) -> Inst {
-        self.caller.rows(block).find(|&inst| self.caller.opcode(inst) != Opcode::Phi).expect("a block has a terminator")
-    }
-
     fn inline(&mut self, site: &Site<'_>) {
         let (caller, callee, origin) = (self.caller, site.body, self.out.origin);
         let call = caller.call(site.call);
         let mut frame = Frame {
             callee,
             block: caller.block_of(site.call),
-            pad: caller.targets(site.call).get(1).map(|&pad| self.landing_pad(pad)),
+            pad: caller.targets(site.call).get(1).map(|&pad| first_after_phis(self.caller, pad)),
             state: call.operands[call.arguments(self.module).len()..].into(),
             location: origin.location,
             scope: None,
@@ -380,7 +378,7 @@ impl Splice<'_, '_> {
 
     /// Writes the phis and the `landingpad` of `pad`, and the block where it meets the callees' `resume`s.
     fn write_pad(&mut self, pad: Block, handler: Block) {
-        let (caller, landing) = (self.caller, self.landing_pad(pad));
+        let (caller, landing) = (self.caller, first_after_phis(self.caller, pad));
         let Tables { unwinds, caller_blocks, operands, targets, results, .. } = &mut *self.tables;
         let unwinds = &unwinds[unwinds.partition_point(|unwind| unwind.pad < pad)..];
         let unwinds = &unwinds[..unwinds.partition_point(|unwind| unwind.pad == pad)];
@@ -468,11 +466,4 @@ fn nest_state(module: &Module, call: Call<'_>, outer: &[Value], operands: &mut V
         start += bundle.len as usize;
     }
     module.call_sites.intern(site)
-}
-
-/// The type and alignment of the copy that a `byval` parameter gets.
-fn by_value(module: &Module, callee: Global, index: usize) -> Option<(Type, Align)> {
-    let attributes = module.attributes.of_parameter(module.globals[callee].attributes(), index);
-    let ty = attributes.ty(AttributeKind::ByVal)?;
-    Some((ty, attributes.align().unwrap_or(Align::ONE).max(module.types.align(ty))))
 }

@@ -3,8 +3,9 @@
 //! The module's globals are frozen while functions are analysed, so what was inferred for a callee reaches a caller as
 //! attributes of its calls. A function's calls of itself are taken to add nothing. Linear.
 
-use super::{calls, is_exact, is_transparent, may_loop};
+use super::{calls, is_exact, is_transparent};
 use crate::alias::{self, ANYWHERE, Aliases, CAPTURES_ADDRESS, Object, Usage};
+use crate::edges::{first_after_phis, may_loop};
 use crate::inline::direct_callee;
 use crate::pass;
 use pilaster_ir::AttributeKind::*;
@@ -64,6 +65,7 @@ fn of_function(aliases: &Aliases<'_>) -> Attributes {
     // `through_recursion` is what the arguments of its own calls point to.
     let (mut memory, mut through_recursion) = (0, 0);
     let (mut unwinds, mut stalls, mut returns, mut recurses) = (false, false, false, false);
+    let mut must_progress = module.function_attributes(global).has(MustProgress);
     for inst in function.insts() {
         let opcode = function.opcode(inst);
         returns |= opcode == Opcode::Ret;
@@ -81,14 +83,17 @@ fn of_function(aliases: &Aliases<'_>) -> Attributes {
         }
         let behaviour = function.behaviour(module, inst);
         unwinds |= behaviour.contains(Behaviour::THROWS) && !is_caught(function, inst);
-        stalls |= behaviour.contains(Behaviour::STALLS);
+        if behaviour.contains(Behaviour::STALLS) {
+            stalls = true;
+            // The promise does not bind a callee that has not made it too.
+            must_progress &= opcode.is_call() && function.call(inst).has_attribute(module, function, MustProgress);
+        }
         if memory != MemoryEffects::ANY.0 && behaviour.intersects(Behaviour::READS | Behaviour::WRITES) {
             memory |= of_row(aliases, inst);
         }
     }
     let memory = MemoryEffects(memory | through_recursion & everywhere(memory));
-    let must_end = module.function_attributes(global).has(MustProgress) && !memory.writes();
-    let ends = must_end || !(stalls || may_loop(function));
+    let ends = (must_progress && !memory.writes()) || !(stalls || may_loop(function));
     let holding = [(NoUnwind, !unwinds), (NoReturn, !returns), (WillReturn, ends && returns), (NoRecurse, !recurses)];
     let mut attributes = holding.iter().filter(|kind| kind.1).fold(Attributes::default(), |all, kind| all.with(kind.0));
     if memory != MemoryEffects::ANY {
@@ -105,7 +110,7 @@ fn everywhere(effects: u64) -> u64 {
 /// Whether every exception from `inst` stops in this function. The unwinder passes over a pad that it does not match.
 fn is_caught(function: &Function, inst: Inst) -> bool {
     let pad = function.targets(inst).get(1).filter(|_| function.opcode(inst) == Opcode::Invoke);
-    let landing = pad.and_then(|&pad| function.rows(pad).find(|&row| function.opcode(row) != Opcode::Phi));
+    let landing = pad.map(|&pad| first_after_phis(function, pad));
     let catches_all = |&clause: &Value| function.ty(clause) == Type::PTR && function.def(clause) == Def::Zero;
     landing
         .is_some_and(|row| function.opcode(row) == Opcode::LandingPad && function.operands(row).iter().any(catches_all))

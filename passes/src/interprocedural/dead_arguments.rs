@@ -6,6 +6,7 @@ use super::{calls, is_transparent};
 use crate::dce;
 use crate::inline::direct_callee;
 use crate::schedule::{self, Scheduler};
+use crate::signatures::{has_parameter_with, without};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use pilaster_ir::AttributeKind::*;
@@ -54,14 +55,12 @@ pub fn run(scheduler: &mut Scheduler<'_>, program: &mut Program) -> Result<bool>
 /// Whether nothing but calls depends on the function's type.
 fn may_change(module: &Module, global: Global) -> bool {
     let (data, own) = (&module.globals[global], module.function_attributes(global));
-    let is_in_frame = |&set: &AttributeSet| {
-        [InAlloca, Preallocated, SwiftError].into_iter().any(|kind| module.attributes[set].has(kind))
-    };
+
     is_transparent(module, global)
         && module.types.as_function(data.value_type).is_some_and(|(_, _, variadic)| !variadic)
         && !own.has(AllocSize)
         && !own.has(AllocKind)
-        && !module.attributes[data.attributes()].parameters.iter().any(is_in_frame)
+        && !has_parameter_with(module, global, &[InAlloca, Preallocated, SwiftError])
 }
 
 /// For each use of a cell, the cell that it is only passed on to, if there is one.
@@ -110,14 +109,10 @@ impl Needs {
     /// The attributes of `global` or of a call of it, for its new type.
     fn attributes(&self, module: &Module, global: Global, list: AttributeList) -> AttributeList {
         let (table, list) = (&module.attributes, &module.attributes[list]);
-        let without = |set: AttributeSet, kind| {
-            let mut attributes = table[set].clone();
-            attributes.remove(kind);
-            table.set(attributes)
-        };
-        let parameters = self.kept(global, &list.parameters).into_iter().map(|set| without(set, Returned));
+
+        let parameters = self.kept(global, &list.parameters).into_iter().map(|set| without(table, set, &[Returned]));
         let result = if self.loses_result(global) { AttributeSet::EMPTY } else { list.result };
-        table.list(without(list.function, AllocSize), result, &Vec::from_iter(parameters))
+        table.list(without(table, list.function, &[AllocSize]), result, &Vec::from_iter(parameters))
     }
 
     fn rewrite(&self, module: &Module, global: Global, function: &mut Function, storage: &mut EditStorage) {

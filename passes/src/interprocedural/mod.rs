@@ -18,7 +18,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use pilaster_ir::*;
 
-/// Whether other definitions of `global` than the one at hand do the same, so that a copy of it may stand for a call.
+/// Whether other definitions of `global` than the one at hand do or hold the same, so that this one may stand for them.
 pub fn is_final(module: &Module, global: Global) -> bool {
     let data = &module.globals[global];
     let may_be_preempted = || module.flag("SemanticInterposition").is_some_and(|flag| flag != 0);
@@ -43,12 +43,6 @@ pub fn is_transparent(module: &Module, global: Global) -> bool {
 /// The `call` and `invoke` rows of a function at rest.
 pub fn calls(function: &Function) -> impl Iterator<Item = Inst> + Clone {
     function.insts().filter(|&inst| matches!(function.opcode(inst), Opcode::Call | Opcode::Invoke))
-}
-
-/// Whether the function has an edge that goes backwards. Every cycle has one.
-pub fn may_loop(function: &Function) -> bool {
-    let start = |block| function.rows(block).indices().start;
-    function.blocks().any(|block| function.successors(block).iter().any(|&target| start(target) <= start(block)))
 }
 
 /// Applies `change` to the body of each of `globals`, and simplifies those for which it returns `true`. Lists these.

@@ -148,7 +148,10 @@ impl Nest<'_, '_> {
             editor.push_entry(phi, value, middle);
         });
         let Origin { location, attachments } = self.editor.function().origin(self.terminator(last));
-        let attachments = self.module().filter_attachments(attachments, |kind, _| is_latch && kind == b"llvm.loop");
+        // Back edges may stem from two loops, of which only one has promised to end.
+        let must_end = |source| self.property_at(source, "llvm.loop.mustprogress").is_some();
+        let is_shared = is_latch && (!must_end(last) || sources.iter().all(|&source| must_end(source)));
+        let attachments = self.module().filter_attachments(attachments, |kind, _| is_shared && kind == b"llvm.loop");
         self.editor.origin = Origin { location, attachments };
         self.br(target);
         middle

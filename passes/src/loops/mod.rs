@@ -4,6 +4,7 @@
 //! pipeline runs several steps in one nest, so the analyses are found again only after a step has moved edges.
 //! A function without a backward edge is left after one look at its terminators.
 
+mod borrow;
 mod checks;
 mod closed;
 mod copy;

@@ -3,11 +3,11 @@
 use super::copy::Copies;
 use super::form::Shape;
 use crate::alias::{Aliases, Usage, Usages};
-use crate::edges::heads_cycle;
+use crate::edges::{heads_cycle, may_loop};
 use crate::hints::Hints;
 use crate::pass::{self, Context, Goal};
 use crate::ssa::Ssa;
-use crate::{Observer, Pass, Vectors, dce, unreachable};
+use crate::{Observer, Pass, Settings, Vectors, dce, denormals, unreachable};
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::ops::{Deref, DerefMut};
@@ -30,6 +30,7 @@ pub struct Nest<'a, 'm> {
     pub global: Global,
     pub goal: Goal,
     pub vectors: Vectors,
+    pub settings: Settings,
     pub cfg: &'a mut Cfg,
     pub dominators: &'a mut Dominators,
     pub loops: &'a mut Loops,
@@ -60,7 +61,7 @@ pub fn edit(
     function: &mut Function,
     steps: fn(&mut Nest<'_, '_>),
 ) -> bool {
-    if !has_backward_edge(function) {
+    if !may_loop(function) {
         return false;
     }
     let (module, global, own) = (context.module, context.global, &mut scratch.loops);
@@ -83,7 +84,7 @@ pub fn edit(
         closing_phis: Vec::new(),
         stale_objects: HashSet::default(),
         changed: false,
-
+        settings: context.settings,
         observer: context.observer,
         usages: &mut scratch.usages,
         shapes: None,
@@ -108,17 +109,9 @@ pub fn edit(
     true
 }
 
-/// Every cycle has one, whatever the layout.
-fn has_backward_edge(function: &Function) -> bool {
-    function.blocks().any(|block| {
-        let end = function.terminator(block);
-        function.targets(end).iter().any(|&target| function.terminator(target) <= end)
-    })
-}
-
 /// Whether some loop may go round without a call. In any other, the loop's own instructions hardly count.
 pub fn may_have_tight_loop(function: &Function, cfg: &mut Cfg) -> bool {
-    if !has_backward_edge(function) {
+    if !may_loop(function) {
         return false;
     }
     cfg.compute(function);
@@ -246,7 +239,12 @@ impl<'m> Nest<'_, 'm> {
 
     /// The operand of the loop's property `name`, such as `llvm.loop.unroll.count`; 1 if it has none.
     pub fn property(&self, shape: &Shape, name: &str) -> Option<i64> {
-        let list = self.module().attachment(self.attachments(self.terminator(shape.latch?)), "llvm.loop")?;
+        self.property_at(shape.latch?, name)
+    }
+
+    /// The same, as the back edge from `latch` has it.
+    pub fn property_at(&self, latch: Block, name: &str) -> Option<i64> {
+        let list = self.module().attachment(self.attachments(self.terminator(latch)), "llvm.loop")?;
         let is_named = |node: &metadata::Node<'_>| {
             node.element(0).and_then(metadata::Node::string).is_some_and(|own| own == name.as_bytes())
         };
@@ -291,11 +289,13 @@ impl<'m> Build<'m> for Nest<'_, 'm> {
 
     fn emit(&mut self, operation: Operation, operands: &[Value], targets: &[Block]) -> Option<Value> {
         use Opcode::*;
-        if operation.ty.is_int() && !operation.opcode.has_targets() {
-            let module = self.module();
-            if let Some(constant) = eval::fold(module, self.function_mut(), operation, operands) {
-                return Some(constant);
-            }
+        let module = self.module();
+        if operation.ty.is_int()
+            && !operation.opcode.has_targets()
+            && !denormals::are_among(module, self, operands)
+            && let Some(constant) = eval::fold(module, self.function_mut(), operation, operands)
+        {
+            return Some(constant);
         }
         match (operation.opcode, operands) {
             (Add | Sub | Or, &[x, y]) if self.as_int(y) == Some(0) => Some(x),

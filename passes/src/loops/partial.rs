@@ -72,10 +72,14 @@ fn least_latency(opcode: Opcode) -> usize {
 
 /// A 64-bit phi that moves by one, with what it is after `trips`. The new loop then needs no counter of its own.
 fn own_counter(nest: &mut Nest<'_, '_>, shape: &Shape, trips: Value) -> Option<(Value, Value)> {
-    let words = nest.phis(shape.header).map(|phi| nest.result(phi)).filter(|&phi| nest.ty(phi) == Type::I64);
+    let words = nest
+        .phis(shape.header)
+        .map(|phi| nest.result(phi))
+        .filter(|&phi| nest.ty(phi) == Type::I64 && nest.may_borrow(shape, phi));
     let (phi, evolution) = words
         .filter_map(|phi| Some((phi, nest.evolution(shape, phi, Reading::Wrapping)?)))
         .find(|(_, evolution)| matches!(evolution.step.as_constant(), Some(1 | -1)))?;
+    nest.borrow(shape, phi);
     Some((phi, nest.expand_at(&evolution, Type::I64, trips)))
 }
 

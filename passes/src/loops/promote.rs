@@ -15,6 +15,8 @@ const MAX_TOUCHES: usize = 160;
 const MAX_CANDIDATES: usize = 12;
 /// Exits that each get a store.
 const MAX_EXITS: usize = 6;
+/// Uses of a stack slot that are searched for its lifetime markers.
+const MAX_SLOT_USES: usize = 256;
 
 pub fn run(nest: &mut Nest<'_, '_>, shape: &Shape, touches: &[Touch]) {
     if touches.len() > MAX_TOUCHES {
@@ -74,7 +76,7 @@ fn examine(nest: &mut Nest<'_, '_>, shape: &Shape, store: Inst, touches: &[Touch
     if !accesses.iter().any(|touch| touch.is_certain) && !is_readable_before(nest, shape, &place, align) {
         return None;
     }
-    let is_slot = matches!(place.object, Object::Private(slot) if nest.defining_inst(slot).is_some());
+    let is_live_slot = || matches!(place.object, Object::Private(slot) if nest.defining_inst(slot).is_some() && is_alive(nest, shape, slot));
     let is_always_stored = accesses.iter().filter(|touch| nest.opcode(touch.inst) == Opcode::Store).any(|touch| {
         let block = nest.block_of(touch.inst);
         touch.is_certain || shape.exits.iter().all(|&(_, exit)| nest.dominators.dominates(block, exit))
@@ -82,7 +84,7 @@ fn examine(nest: &mut Nest<'_, '_>, shape: &Shape, store: Inst, touches: &[Touch
     let sinks_stores = shape.has_own_exits
         && shape.is_copyable
         && shape.exits.len() <= MAX_EXITS
-        && (is_slot || (is_always_stored && shape.stays()))
+        && ((is_always_stored && shape.stays()) || is_live_slot())
         && !others.iter().any(|&other| nest.aliases().may_read(other, &place));
     let has_loads = accesses.iter().any(|touch| nest.opcode(touch.inst) == Opcode::Load);
     let own = nest.attachments(store);
@@ -97,6 +99,26 @@ fn examine(nest: &mut Nest<'_, '_>, shape: &Shape, store: Inst, touches: &[Touch
         attachments,
         sinks_stores,
     })
+}
+
+/// Whether `slot` is surely within its lifetime when the loop is entered. Outside that, another slot may have its place.
+fn is_alive(nest: &Nest<'_, '_>, shape: &Shape, slot: Value) -> bool {
+    let users = || nest.uses(slot).take(MAX_SLOT_USES).map(|user| user.inst);
+    let marked =
+        |marker| users().filter(move |&inst| nest.intrinsic(inst) == Some(marker)).map(|inst| nest.block_of(inst));
+    if nest.use_count(slot) > MAX_SLOT_USES {
+        return false;
+    }
+    let starts = marked(Intrinsic::LifetimeStart).filter(|&start| nest.dominators.dominates(start, shape.preheader));
+    let Some(start) = starts.max_by_key(|&start| nest.cfg.position(start)) else {
+        return !users().any(|inst| nest.is_lifetime_marker(inst));
+    };
+    // The loops around this one that can come back to it without a new start.
+    let around = core::iter::successors(Some(shape.id), |&id| nest.loops.parent(id));
+    let outermost = around.take_while(|&id| !nest.loops.contains(id, start)).last().unwrap_or(shape.id);
+    let between = nest.cfg.position(start)..=nest.cfg.position(shape.preheader);
+    marked(Intrinsic::LifetimeEnd)
+        .all(|end| !nest.loops.contains(outermost, end) && !between.contains(&nest.cfg.position(end)))
 }
 
 fn promote(nest: &mut Nest<'_, '_>, shape: &Shape, variable: &Variable) {

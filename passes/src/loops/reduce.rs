@@ -101,7 +101,7 @@ fn reduce_addresses(nest: &mut Nest<'_, '_>, shape: &Shape, latch: Block) {
     for value in nest.phis(shape.header).map(|phi| nest.result(phi)) {
         match (nest.ty(value), nest.evolution(shape, value, Reading::Wrapping)) {
             (Type::PTR, Some(address)) => streams.push(Stream { address, value }),
-            (Type::I64, Some(address)) => counters.push(Stream { address, value }),
+            (Type::I64, Some(address)) if nest.may_borrow(shape, value) => counters.push(Stream { address, value }),
             _ => {}
         }
     }
@@ -127,6 +127,7 @@ fn reduce_addresses(nest: &mut Nest<'_, '_>, shape: &Shape, latch: Block) {
                 (value, 0)
             }
         };
+        nest.borrow(shape, value);
         let new = nest.before(inst).offset(value, distance.into());
         nest.editor.set_operand(inst, index, new);
         nest.editor.erase_if_dead(old);
@@ -157,6 +158,7 @@ fn index_by(nest: &mut Nest<'_, '_>, shape: &Shape, address: &Evolution, counter
     let base = address.start.clone().plus_scaled(&counter.address.start, -scale)?;
     nest.enter_preheader(shape);
     let base = nest.expand(&base, Type::PTR);
+    nest.borrow(shape, counter.value);
     let phi = nest.defining_inst(counter.value)?;
     Some(nest.after(phi).element_address(int_of_size(scale as u64), base, counter.value))
 }

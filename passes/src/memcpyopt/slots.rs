@@ -198,7 +198,10 @@ impl Planner<'_> {
             _ => false,
         };
         readers.iter().all(|&inst| only_reads(inst)).then_some(())?;
-        if source.constant && function.is_constant(function.operand(copy, 1)) {
+        // A reader may run where the copy has not, so the source must exist regardless.
+        let align = whole_slot(module, function, copy, Side::Destination)?.align;
+        if source.constant && function.is_constant(function.operand(copy, 1)) && self.aliases.is_readable(source, align)
+        {
             return Some(());
         }
         let (mut pending, mut steps) = (SmallVec::<[Inst; 16]>::from_slice(readers), 0);

@@ -60,7 +60,9 @@ impl Simplifier<'_, '_> {
             }
         }
         let inst = self.append(operation, operands, &[], attachments);
-        if self.new.call_memory(module, inst).intersect(MemoryEffects::WRITE).0 & !MemoryEffects::INACCESSIBLE.0 != 0 {
+        // Another call may read what one hides from the module. What a hint hides only keeps it in its place.
+        let unread = if intrinsic.is_some() { MemoryEffects::INACCESSIBLE.0 } else { 0 };
+        if self.new.call_memory(module, inst).intersect(MemoryEffects::WRITE).0 & !unread != 0 {
             self.tables.memory.write(inst);
         }
         match intrinsic {

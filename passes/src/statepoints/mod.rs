@@ -8,9 +8,11 @@ mod bases;
 mod liveness;
 mod rewrite;
 
+use crate::edges::first_after_phis;
 use crate::interprocedural::calls;
 use crate::pass::{Context, Scratch};
 use crate::schedule::{self, Scheduler};
+use crate::signatures::without;
 use crate::{sroa, unreachable};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -77,16 +79,16 @@ fn forget_promises(module: &mut Module, global: Global) {
     let (table, data) = (&module.attributes, &module.globals[global]);
     let (list, (result, parameters, _)) =
         (&table[data.attributes()], module.types.as_function(data.value_type).expect("it is a function"));
-    let without = |set: AttributeSet, kinds: &[AttributeKind]| {
-        let mut attributes = table[set].clone();
-        kinds.iter().for_each(|&kind| attributes.remove(kind));
-        table.set(attributes)
+
+    let weakened = |(&set, &ty): (&AttributeSet, &Type)| {
+        if ty == managed(module) { without(table, set, &STALE_PROMISES) } else { set }
     };
-    let weakened =
-        |(&set, &ty): (&AttributeSet, &Type)| if ty == managed(module) { without(set, &STALE_PROMISES) } else { set };
     let parameters = Vec::from_iter(list.parameters.iter().zip(parameters).map(weakened));
-    let list =
-        table.list(without(list.function, &[Memory, NoFree, NoSync]), weakened((&list.result, &result)), &parameters);
+    let list = table.list(
+        without(table, list.function, &[Memory, NoFree, NoSync]),
+        weakened((&list.result, &result)),
+        &parameters,
+    );
     if let GlobalKind::Function { attributes, .. } = &mut module.globals[global].kind {
         *attributes = list;
     }
@@ -156,9 +158,9 @@ fn check(module: &Module, function: &Function) -> Result<()> {
 /// Gives each `invoke` two successors that nothing else leads to, as the places for its relocations.
 fn isolate_invokes(module: &Module, function: &mut Function, storage: &mut EditStorage) -> Result<()> {
     let invokes = Vec::from_iter(function.insts().filter(|&inst| function.opcode(inst) == Opcode::Invoke));
-    let landing =
-        |pad| function.rows(pad).find(|&inst| function.opcode(inst) != Opcode::Phi).expect("a block has a terminator");
-    let mut landings = Vec::from_iter(invokes.iter().map(|&invoke| landing(function.targets(invoke)[1])));
+
+    let mut landings =
+        Vec::from_iter(invokes.iter().map(|&invoke| first_after_phis(function, function.targets(invoke)[1])));
     ensure!(
         landings.iter().all(|&inst| function.opcode(inst) == Opcode::LandingPad),
         "funclets in a garbage-collected function are not supported"

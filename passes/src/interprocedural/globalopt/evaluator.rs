@@ -2,9 +2,11 @@
 //! known before the program starts, or is undefined.
 
 use super::memory::{Byte, Datum, Memory, Object, gather, spread};
-use crate::address::constant_offset;
+use crate::address::{address_in, constant_offset};
 use crate::alias::{is_plain, plain_transfer};
+use crate::denormals;
 use crate::interprocedural::{is_final, is_transparent};
+use crate::signatures::has_parameter_with;
 use crate::unreachable::edge_for;
 use alloc::vec::Vec;
 use pilaster_ir::*;
@@ -41,8 +43,7 @@ impl Evaluator<'_> {
     /// The inner option is the result, if the function has one.
     fn call(&mut self, global: Global, arguments: &[Datum]) -> Option<Option<Datum>> {
         let (module, body) = (self.module, self.bodies[global].as_deref()?);
-        let parameters = &module.attributes[module.globals[global].attributes()].parameters;
-        let copies = parameters.iter().any(|&set| module.attributes[set].has(AttributeKind::ByVal));
+        let copies = has_parameter_with(module, global, &[AttributeKind::ByVal]);
         let is_known = is_final(module, global) && is_transparent(module, global) && !copies;
         if !is_known || arguments.len() != body.arguments().len() || self.depth == MAX_CALL_DEPTH {
             return None;
@@ -143,29 +144,17 @@ impl Evaluator<'_> {
 
     fn fold(&self, operation: Operation, operands: &[Datum]) -> Option<Datum> {
         let constants = operands.iter().map(|&operand| match operand {
-            Datum::Constant(constant) => Some(constant),
-            Datum::Slot(..) => None,
+            Datum::Constant(constant) if !denormals::is_in(self.module, constant) => Some(constant),
+            _ => None,
         });
         eval::fold_constants(self.module, operation, &constants.collect::<Option<SmallVec<[Constant; 4]>>>()?)
             .map(Datum::Constant)
     }
 
     fn address(&self, object: Object, offset: i64) -> Option<Datum> {
-        let module = self.module;
         Some(match object {
             Object::Slot(slot) => Datum::Slot(slot, offset.try_into().ok()?),
-            Object::Global(global) if offset == 0 => Datum::Constant(module.global_address(global)),
-            Object::Global(global) => {
-                let operands = [module.global_address(global), module.int(Type::I64, offset)].into();
-                let step = Expression {
-                    opcode: Opcode::Gep,
-                    flags: Flags::NONE,
-                    detail: Type::I8.into(),
-                    operands,
-                    in_range: None,
-                };
-                Datum::Constant(module.constant(Type::PTR, ConstantKind::Expression(step.into())))
-            }
+            Object::Global(global) => Datum::Constant(address_in(self.module, global, offset)),
         })
     }
 

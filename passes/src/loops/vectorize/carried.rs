@@ -3,6 +3,7 @@
 
 use super::graph::{Graph, Kind, Node};
 use crate::facts::Facts;
+use crate::fast_math;
 use crate::loops::evolution::{Assumption, Evolution};
 use crate::loops::{Nest, Shape};
 use alloc::boxed::Box;
@@ -38,7 +39,7 @@ pub fn explain(nest: &mut Nest<'_, '_>, shape: &Shape, graph: &mut Graph) -> Opt
             all.push(Carried { phi, first, next, node, next_node: graph.node(nest, next), operator: None });
         }
     }
-    graph.nodes.keys().for_each(|node| recognize_extremum(graph, node));
+    graph.nodes.keys().for_each(|node| recognize_extremum(nest, graph, node));
     for own in &mut all {
         own.next_node = as_choice(nest, graph, own).unwrap_or(own.next_node);
     }
@@ -126,14 +127,16 @@ fn note_trips(nest: &mut Nest<'_, '_>, graph: &mut Graph, source: Node, chain: &
 }
 
 /// `a < b ? a : b` is a minimum where NaNs and the signs of zeros do not matter.
-fn recognize_extremum(graph: &mut Graph, node: Node) {
+fn recognize_extremum(nest: &Nest<'_, '_>, graph: &mut Graph, node: Node) {
     use FloatPredicate::*;
     let data = &graph.nodes[node];
     let (&Kind::Compute(select), &[condition, then, otherwise]) = (&data.kind, &data.operands[..]) else { return };
     let (test, lenient) = (&graph.nodes[condition], Flags::NNAN | Flags::NSZ);
     let Kind::Compute(compare @ Operation { opcode: Opcode::FCmp, .. }) = test.kind else { return };
+    // The `nsz` of a comparison says nothing of the zero that is chosen, but a `select` that was a phi may have no flags.
+    let borrowed = Flags::NNAN | fast_math::permitted(nest.module(), nest.global, nest.settings);
     let predicate = match FloatPredicate::from(compare.detail) {
-        _ if !(select.flags | compare.flags).contains(lenient) => return,
+        _ if !(select.flags | (compare.flags & borrowed)).contains(lenient) => return,
         predicate if test.operands[..] == [then, otherwise] => predicate,
         predicate if test.operands[..] == [otherwise, then] => predicate.swapped(),
         _ => return,

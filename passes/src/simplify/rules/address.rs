@@ -4,9 +4,10 @@
 //! comes last, where an instruction can hold it and where two addresses can be told apart by it.
 
 use super::Simplifier;
-use crate::address::global_and_offset;
+use crate::address::{address_in, global_and_offset};
 use crate::alias::{Base, Place};
-use alloc::boxed::Box;
+
+use crate::interprocedural::is_final;
 use pilaster_ir::Opcode::*;
 use pilaster_ir::*;
 
@@ -138,13 +139,7 @@ impl Simplifier<'_, '_> {
         let offset = offset
             .checked_add(bytes)
             .filter(|&offset| i32::try_from(offset).is_ok() && module.globals[global].thread_local.is_none())?;
-        if offset == 0 {
-            return Some(self.global(global));
-        }
-        let operands = Box::new([module.global_address(global), module.int(Type::I64, offset)]);
-        let expression =
-            Expression { opcode: Gep, flags: Flags::NONE, detail: Type::I8.into(), operands, in_range: None };
-        Some(self.constant(module.constant(Type::PTR, ConstantKind::Expression(Box::new(expression)))))
+        Some(self.constant(address_in(module, global, offset)))
     }
 
     fn rewrite_step(&mut self, step @ Step { base, index, element, flags }: Step) -> Option<Value> {
@@ -246,7 +241,7 @@ impl Simplifier<'_, '_> {
             Base::Value(value) => self.row_of(value, Alloca).is_some(),
             Base::Global(global) => {
                 let data = &self.module.globals[global];
-                !data.linkage.is_interposable() && data.unnamed_addr != UnnamedAddr::Global && !data.is_declaration()
+                is_final(self.module, global) && data.unnamed_addr != UnnamedAddr::Global && !data.is_declaration()
             }
         };
         is_distinct && self.aliases().is_readable(place, Align::ONE)

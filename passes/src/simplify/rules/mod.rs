@@ -18,6 +18,7 @@ mod select;
 mod shift;
 
 use super::Simplifier;
+use crate::denormals;
 use crate::facts::{Facts, tracked_width};
 use pilaster_ir::metadata::Attachments;
 use pilaster_ir::*;
@@ -98,7 +99,13 @@ impl Simplifier<'_, '_> {
         if constants == operands.len() && !matches!(opcode, Gep | Select) {
             let has_address = opcode != InsertValue
                 && operands.iter().any(|&operand| matches!(self.new.def(operand), Def::Global(_)));
-            return if has_address { None } else { eval::fold(self.module, self.new, *operation, operands) };
+            let depends_on_mode = denormals::are_among(self.module, self.new, operands)
+                && denormals::may_be_flushed(self.module, self.global);
+            return if has_address || depends_on_mode {
+                None
+            } else {
+                eval::fold(self.module, self.new, *operation, operands)
+            };
         }
         let effects = if opcode == Call { self.called(operands)?.effects() } else { opcode.effects() };
         if operands.len() >= 2 && self.new.is_constant(operands[0]) && !self.new.is_constant(operands[1]) {
