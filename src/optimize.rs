@@ -82,6 +82,8 @@ fn settings(goal: Goal, options: &PassOptions) -> Settings {
         goal,
         fast_math: options.fast_math.unwrap_or_default(),
         flat_address_space: options.flat_address_space,
+        argument_address_space: options.argument_address_space,
+        alloca_address_space: options.alloca_address_space,
         vectors: Some(vectors),
         implies_feature: Some(implies_feature),
     }

@@ -62,6 +62,12 @@ pub struct PassOptions {
     #[cfg_attr(feature = "cli", arg(long, value_name = "N", default_value_t = 0))]
     #[cfg_attr(feature = "cli", arg(value_parser = clap::value_parser!(u32).range(..1 << 24)))]
     pub flat_address_space: u32,
+    /// The address space that infer-address-spaces takes the flat parameters of functions that are not local to point into
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..1 << 24)))]
+    pub argument_address_space: Option<u32>,
+    /// The address space that infer-address-spaces takes flat stack slots to be in
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..1 << 24)))]
+    pub alloca_address_space: Option<u32>,
     /// Print each function on standard error after these passes; `all` stands for each pass that changes it
     #[cfg_attr(feature = "cli", arg(long, value_name = "PASS", value_delimiter = ','))]
     pub print_after: Vec<String>,

@@ -1,11 +1,13 @@
 //! Finds the address space behind pointers into the flat one, and makes accesses use it.
 //!
 //! A flat pointer that comes only from casts out of one space, through any `getelementptr`, phi and `select`, gets a
-//! twin in that space. Linear; keeps the CFG.
+//! twin in that space. So does one whose space the settings say may be assumed: its twin is a new cast, right behind
+//! it. Linear; keeps the CFG.
 
 use crate::alias::plain_transfer;
 use crate::dce;
 use crate::pass::{Context, Scratch};
+use crate::signatures::by_value;
 use alloc::vec::Vec;
 use pilaster_ir::analysis::UseLists;
 use pilaster_ir::*;
@@ -31,7 +33,7 @@ impl Space {
 
 pub fn run(context: &mut Context<'_>, scratch: &mut Scratch, function: &mut Function) -> bool {
     let (module, flat) = (context.module, context.module.types.pointer(context.settings.flat_address_space));
-    let spaces = infer(module, function, flat);
+    let spaces = infer(context, function, flat);
     // The twin of each pointer that has one.
     let mut twins = Column::<Value, Option<Value>>::filled(function.value_count(), None);
     for (value, &space) in spaces.entries() {
@@ -50,6 +52,13 @@ pub fn run(context: &mut Context<'_>, scratch: &mut Scratch, function: &mut Func
     let mut editor = Editor::new(module, function, &mut scratch.edit);
     let twin = |value| twins.get(value).copied().flatten();
     let mut changed = false;
+    let slots = rows.filter(|&inst| editor.opcode(inst) == Opcode::Alloca).filter_map(|inst| editor.dest(inst));
+    let assumed = editor.arguments().iter().copied().chain(slots).filter_map(|pointer| Some((pointer, twin(pointer)?)));
+    for (pointer, own) in Vec::from_iter(assumed) {
+        let position = editor.defining_inst(pointer).map_or(Position::Start(editor.entry()), Position::After);
+        let cast = Operation::new(Opcode::AddrSpaceCast, editor.ty(own));
+        editor.at(position).insert(Some(own), cast, &[pointer], &[]);
+    }
     for inst in rows {
         let mut operands = SmallVec::<[Value; 4]>::from_slice(editor.operands(inst));
         let inputs = inputs(&editor, inst);
@@ -132,16 +141,33 @@ fn constant_source(module: &Module, constant: Constant) -> Option<Constant> {
     }
 }
 
-fn infer(module: &Module, function: &Function, flat: Type) -> Column<Value, Space> {
-    let initial = |value| match (function.ty(value) == flat)
-        .then(|| (cast_source(module, function, value), function.def(value)))
-    {
-        Some((Some(Source::Value(source)), _)) => Space::Only(function.ty(source)),
-        Some((Some(Source::Constant(source)), _)) => Space::Only(module.constants[source].ty),
-        Some((None, Def::Undef | Def::Poison)) => Space::Any,
-        Some((None, Def::Inst(inst))) if !inputs(function, inst).is_empty() => Space::Any,
-        _ => Space::Flat,
+/// The space that the settings give to a flat pointer which is made from no other.
+fn assumed_space(context: &Context<'_>, function: &Function, def: Def) -> Option<u32> {
+    let Context { module, global, settings, .. } = *context;
+    let space = match def {
+        // What a local function is passed comes from the module's own code, and may point anywhere.
+        Def::Argument(index) if !module.globals[global].linkage.is_local() => {
+            settings.argument_address_space.filter(|_| by_value(module, global, index as usize).is_none())
+        }
+        Def::Inst(inst) if function.opcode(inst) == Opcode::Alloca => settings.alloca_address_space,
+        _ => None,
     };
+    space.filter(|&space| space != settings.flat_address_space)
+}
+
+fn infer(context: &Context<'_>, function: &Function, flat: Type) -> Column<Value, Space> {
+    let module = context.module;
+    let initial =
+        |value| match (function.ty(value) == flat).then(|| (cast_source(module, function, value), function.def(value)))
+        {
+            Some((Some(Source::Value(source)), _)) => Space::Only(function.ty(source)),
+            Some((Some(Source::Constant(source)), _)) => Space::Only(module.constants[source].ty),
+            Some((None, Def::Undef | Def::Poison)) => Space::Any,
+            Some((None, Def::Inst(inst))) if !inputs(function, inst).is_empty() => Space::Any,
+            Some((None, def)) => assumed_space(context, function, def)
+                .map_or(Space::Flat, |space| Space::Only(module.types.pointer(space))),
+            None => Space::Flat,
+        };
     let mut spaces = Column::<Value, Space>::from_iter(function.values().map(initial));
     if !spaces.iter().any(|space| matches!(space, Space::Only(_))) {
         return spaces;

@@ -48,6 +48,10 @@ pub struct Settings {
     pub fast_math: Flags,
     /// The address space that pointers into all others can be cast to.
     pub flat_address_space: u32,
+    /// The space that the flat pointer parameters of functions that are not local point into, if that is known.
+    pub argument_address_space: Option<u32>,
+    /// The same for the flat results of `alloca`.
+    pub alloca_address_space: Option<u32>,
     /// What the vectors of a function with these attributes can do. Without it, nothing is vectorized.
     pub vectors: Option<fn(&Module, &Attributes) -> Vectors>,
     /// Whether a function has a target feature that it does not list, through its processor or another feature.
