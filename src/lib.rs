@@ -64,7 +64,7 @@ struct Guide;
 /// What the `pilaster` program, the tests and the benchmarks need besides. No part of it is promised.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::compile::{compile_opened, compile_program};
+    pub use crate::compile::{compile_opened, compile_program, read_all};
     pub use crate::internal_error::InternalError;
     #[cfg(feature = "interpreter")]
     pub use crate::interpret::interpret;
@@ -72,7 +72,7 @@ pub mod internal {
     pub use crate::jit::{Image, prepare};
     #[cfg(any(feature = "interpreter", feature = "jit"))]
     pub use crate::libraries::Libraries;
-    pub use crate::optimize::{Step, Steps, optimize, passes, run_passes};
+    pub use crate::optimize::{optimize, passes, run_passes};
     pub use crate::reduce::reduce;
     pub use crate::statistics::{Clock, FunctionStatistics, PassStatistics, Statistics, statistics};
     pub use crate::timings::Timings;

@@ -13,18 +13,17 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// How far a pipeline got under [`PassOptions::limit`]. Without a limit, nothing is counted.
-#[derive(Clone, Debug, Default)]
-pub struct Steps {
+#[derive(Default)]
+struct Steps {
     /// The steps that ran or were skipped.
-    pub total: usize,
-    pub last: Option<Step>,
+    total: usize,
+    last: Option<Step>,
 }
 
 /// One pass on one function, or on the whole module.
-#[derive(Clone, Debug)]
-pub struct Step {
-    pub pass: &'static str,
-    pub function: Option<String>,
+struct Step {
+    pass: &'static str,
+    function: Option<String>,
 }
 
 impl std::fmt::Display for Step {
@@ -42,7 +41,7 @@ pub fn optimize(
     level: Level,
     options: &PassOptions,
     timings: Option<&mut Timings>,
-) -> Result<Steps> {
+) -> Result<()> {
     optimize_with(&mut Workers::default(), program, level, options, timings)
 }
 
@@ -53,7 +52,7 @@ pub(crate) fn optimize_with(
     level: Level,
     options: &PassOptions,
     timings: Option<&mut Timings>,
-) -> Result<Steps> {
+) -> Result<()> {
     let goal = match level {
         Level::O0 => Goal::Essentials,
         Level::O1 => Goal::Cheap,
@@ -71,7 +70,7 @@ pub fn run_passes(
     names: &[String],
     options: &PassOptions,
     timings: Option<&mut Timings>,
-) -> Result<Steps> {
+) -> Result<()> {
     let passes = names.iter().map(|name| find(name)).collect::<Result<Vec<_>>>()?;
     let settings = settings(Goal::default(), options);
     wrap(program, options, timings, |program, wrapper| pilaster_passes::run_passes(program, &passes, settings, wrapper))
@@ -104,7 +103,7 @@ fn wrap(
     options: &PassOptions,
     timings: Option<&mut Timings>,
     run: impl FnOnce(&mut Program, &Wrapper<'_>) -> Result<()>,
-) -> Result<Steps> {
+) -> Result<()> {
     options.print_after.iter().filter(|&name| name != "all").try_for_each(|name| find(name).map(drop))?;
     for name in &options.skip_passes {
         if find(name)?.is_essential() {
@@ -120,12 +119,12 @@ fn wrap(
     let wrapper =
         Wrapper { options, only: only.transpose()?, steps: Mutex::default(), timings: timings.map(Mutex::new), ledger };
     run(program, &wrapper)?;
-    let steps = lock(&wrapper.steps).clone();
     if let Some(limit) = options.limit {
+        let steps = lock(&wrapper.steps);
         let last = steps.last.as_ref().map(|step| format!("; the last was {step}")).unwrap_or_default();
         note(format!("ran {} of {} steps{last}\n", limit.min(steps.total), steps.total).as_bytes());
     }
-    Ok(steps)
+    Ok(())
 }
 
 pub(crate) fn note(text: &[u8]) {

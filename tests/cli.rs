@@ -24,6 +24,30 @@ fn bad_usage_exits_2() {
 }
 
 #[test]
+fn arguments_that_do_not_go_together_are_bad_usage() {
+    let sandbox = Sandbox::with(&[]);
+    for (arguments, cause) in [
+        ("compile a.ll b.ll", "several inputs need --out-dir"),
+        ("compile .", "a directory needs --out-dir"),
+        ("compile --merge a.ll b.ll", "needs the output's name"),
+        ("compile a.ll -o - --message-format json", "take standard output"),
+        ("compile a.ll --emit asm --split-debug a.dwo", "needs an object"),
+        ("-j2 cc -c a.c", "must be the first argument"),
+    ] {
+        assert!(sandbox.errors(2, arguments).contains(cause));
+    }
+}
+
+#[test]
+fn a_feature_needs_its_sign() {
+    let sandbox = Sandbox::with(&[("a.ll", "define void @f() { ret void }")]);
+    for level in ["-O0", "-O2"] {
+        let errors = sandbox.errors(1, &format!("compile a.ll {level} --features +bmi,avx2"));
+        assert!(errors.contains("the feature `avx2` must start with + or -"), "{errors}");
+    }
+}
+
+#[test]
 fn every_spelling_gets_as_far_as_the_input() {
     let sandbox = Sandbox::with(&[]);
     for arguments in [
@@ -83,5 +107,7 @@ fn the_manual_has_a_page_for_each_subcommand() {
     sandbox.output("install-manual man/man1");
     assert!(sandbox.read("man/man1/pilaster.1").contains("pilaster\\-compile(1)"));
     assert!(sandbox.read("man/man1/pilaster-compile.1").contains("\\-\\-out\\-dir"));
+    let cc = sandbox.read("man/man1/pilaster-cc.1");
+    assert!(cc.contains("PILASTER_CLANG") && !cc.contains("jobs"), "{cc}");
     assert!(sandbox.errors(1, "install-manual file").contains("cannot write to file"));
 }

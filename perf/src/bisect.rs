@@ -100,6 +100,8 @@ pub fn run(arguments: Arguments, corpus: &Path) -> Result<ExitCode> {
     if has_choice && !search.stdout(std::io::stderr()).status().context("cannot start git")?.success() {
         bail!("git could not narrow it down to one commit");
     }
+    // Some versions of git leave their last line open.
+    crate::say("");
     plan.conclude(&history, &worst.key)
 }
 

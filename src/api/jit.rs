@@ -65,7 +65,7 @@ impl Jit {
     unsafe fn link(&self, state: &mut State) -> ir::Result<Memory> {
         let (program, mut options) = (&mut state.program, self.options.clone());
         jit::prepare(&mut program.module, &mut options);
-        compile::processor::apply(&mut program.module, &options);
+        compile::processor::apply(&mut program.module, &options)?;
         if state.needs_essentials || options.pass_level() != Level::O0 {
             crate::optimize::optimize_with(
                 &mut state.scratch.passes,

@@ -70,11 +70,7 @@ impl Module {
     /// Reads and verifies a module in bitcode or text, with its names, metadata and debug information.
     pub fn parse(input: impl AsRef<[u8]>) -> Result<Module> {
         let (input, options) = (input.as_ref(), ReadOptions::EVERYTHING);
-        let program = read::open(input, options).and_then(|lazy| {
-            ir::verify::module(&lazy.module)?;
-            let bodies = lazy.decode_all()?;
-            Ok(lazy.into_program(bodies))
-        });
+        let program = read::open(input, options).and_then(crate::read_all);
         let program = program.map_err(|error| Error::in_input(&error, input, options))?;
         let stamp = Stamp::fresh();
         let mut state =

@@ -62,7 +62,7 @@ impl<'p> Pipeline<'p> {
             }
         }
         module.check()?;
-        crate::compile::processor::apply(&mut module.state_mut().program.module, options);
+        crate::compile::processor::apply(&mut module.state_mut().program.module, options).map_err(Error::new)?;
         self.steps.iter_mut().try_for_each(|step| match step {
             Step::Level(level) => built_in(module, |program| crate::optimize(program, *level, &options.passes, None)),
             Step::BuiltIn(name) => built_in(module, |program| {
@@ -77,14 +77,11 @@ impl<'p> Pipeline<'p> {
     }
 }
 
-fn built_in(
-    module: &mut Module,
-    run: impl FnOnce(&mut pilaster_ir::Program) -> pilaster_ir::Result<crate::Steps>,
-) -> Result<()> {
+fn built_in(module: &mut Module, run: impl FnOnce(&mut pilaster_ir::Program) -> pilaster_ir::Result<()>) -> Result<()> {
     let state = module.state_mut();
     let outcome = run(&mut state.program);
     state.body_stamps.clear();
     state.columns.iter_mut().for_each(|column| column.clear());
     state.index_names();
-    outcome.map(drop).map_err(|error| Error::in_module(&error, &state.program.module))
+    outcome.map_err(|error| Error::in_module(&error, &state.program.module))
 }

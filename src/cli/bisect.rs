@@ -4,9 +4,10 @@
 
 use super::diagnostic::Diagnostic;
 use super::input::Input;
-use super::trial::{TimeLimit, Trials, scratch_directory};
-use super::{output, verify};
+use super::trial::{TimeLimit, Trials};
+use super::{output, process};
 use pilaster::Level;
+use pilaster::internal::read_all;
 use pilaster_ir::read::ReadOptions;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -44,12 +45,11 @@ struct Attempts<'a> {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
     let input = Input::load(&arguments.input)?;
-    input.process(ReadOptions::EVERYTHING, verify::read_all)?;
-    let scratch = scratch_directory()?;
+    input.process(ReadOptions::EVERYTHING, read_all)?;
+    let scratch = process::scratch_directory()?;
     let module = scratch.path().join("module");
     output::write(&module, input.bytes())?;
-    let compiler =
-        std::env::current_exe().map_err(|error| Diagnostic::new(format!("cannot find pilaster: {error}")))?;
+    let compiler = process::executable()?;
     let mut attempts = Attempts { arguments, compiler, module, trials: Trials::new(&arguments.limit) };
 
     let expected = attempts.outcome(Level::O0, 0)?;

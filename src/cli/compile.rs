@@ -173,19 +173,22 @@ impl Arguments {
                 let failures = found.failures.into_iter().map(|(_, failure)| Err(failure));
                 failures.chain(found.sources.iter().map(sources::Source::load)).collect()
             }
+            [path] if !is_standard_stream(path) && path.is_dir() => {
+                Err(Diagnostic::usage("a directory needs --out-dir DIR, or --merge"))
+            }
             [path] => Ok(vec![Input::load(path).inspect(|input| heap::expect_input(input.bytes().len()))?]),
-            _ => Err(Diagnostic::new("several inputs need --out-dir DIR, or --merge to become one output")),
+            _ => Err(Diagnostic::usage("several inputs need --out-dir DIR, or --merge to become one output")),
         }
     }
 
     fn output_path(&self) -> Result<PathBuf, Diagnostic> {
         let path = self.output.clone().map_or_else(|| self.default_output_path(), Ok)?;
         if self.emit == Emit::Object && is_standard_stream(&path) && io::stdout().is_terminal() {
-            return Err(Diagnostic::new("will not write an object to a terminal; name a file with -o"));
+            return Err(Diagnostic::usage("will not write an object to a terminal; name a file with -o"));
         } else if self.message_format == MessageFormat::Json && is_standard_stream(&path) {
-            return Err(Diagnostic::new("JSON records take standard output; name a file with -o"));
+            return Err(Diagnostic::usage("JSON records take standard output; name a file with -o"));
         } else if self.split_debug.as_ref().is_some_and(|split| *split == path || self.emit != Emit::Object) {
-            return Err(Diagnostic::new("--split-debug needs an object as the output, and a file other than that"));
+            return Err(Diagnostic::usage("--split-debug needs an object as the output, and a file other than that"));
         }
         Ok(path)
     }
@@ -193,7 +196,7 @@ impl Arguments {
     fn default_output_path(&self) -> Result<PathBuf, Diagnostic> {
         let input = &self.inputs[0];
         if self.merge {
-            return Err(Diagnostic::new("--merge needs the output's name; give it with -o"));
+            return Err(Diagnostic::usage("--merge needs the output's name; give it with -o"));
         } else if is_standard_stream(input) {
             return Ok(input.clone());
         }

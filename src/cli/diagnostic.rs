@@ -10,6 +10,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::process::ExitCode;
 
+/// As for the mistakes that clap finds.
+const USAGE_STATUS: u8 = 2;
+
 /// As for any Rust program that panics.
 const INTERNAL_ERROR_STATUS: u8 = 101;
 
@@ -21,6 +24,7 @@ pub struct Diagnostic {
     file: Option<String>,
     excerpt: Option<Box<Excerpt>>,
     notes: Vec<String>,
+    is_usage: bool,
 }
 
 /// A line, up to a little past the fault. The renderer counts the column in it, and shortens a long start.
@@ -33,7 +37,12 @@ struct Excerpt {
 
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), file: None, excerpt: None, notes: Vec::new() }
+        Self { message: message.into(), file: None, excerpt: None, notes: Vec::new(), is_usage: false }
+    }
+
+    /// Arguments that do not go together, whatever the files hold.
+    pub fn usage(message: &str) -> Self {
+        Self { is_usage: true, ..Self::new(message) }
     }
 
     /// What an I/O error means for the attempt to do `action` to `path`.
@@ -57,6 +66,10 @@ impl Diagnostic {
 
     pub fn report(&self) {
         self.print(Level::ERROR);
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        if self.is_usage { ExitCode::from(USAGE_STATUS) } else { ExitCode::FAILURE }
     }
 
     pub fn warn(&self) {

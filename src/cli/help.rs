@@ -1,7 +1,7 @@
 //! `pilaster completions` and `pilaster install-manual`: the help, for a shell and for `man`.
 
 use super::diagnostic::Diagnostic;
-use super::output;
+use super::{output, process};
 use clap::CommandFactory;
 use clap_complete::Shell;
 use std::path::PathBuf;
@@ -14,9 +14,9 @@ pub struct Completions {
 
 #[derive(clap::Args)]
 pub struct Manual {
-    /// Where to put the pages, such as ~/.local/share/man/man1
+    /// Where to put the pages [default: ../share/man/man1 from this program, where man looks]
     #[arg(value_name = "DIR")]
-    directory: PathBuf,
+    directory: Option<PathBuf>,
 }
 
 pub fn print_completions(arguments: &Completions) -> Result<ExitCode, Diagnostic> {
@@ -26,6 +26,10 @@ pub fn print_completions(arguments: &Completions) -> Result<ExitCode, Diagnostic
 }
 
 pub fn install_manual(Manual { directory }: &Manual) -> Result<ExitCode, Diagnostic> {
+    let directory = &match directory {
+        Some(directory) => directory.clone(),
+        None => process::executable()?.with_file_name("../share/man/man1"),
+    };
     std::fs::create_dir_all(directory)
         .and_then(|()| clap_mangen::generate_to(super::Arguments::command(), directory))
         .map_err(Diagnostic::cannot("write to", directory))?;

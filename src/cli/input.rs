@@ -110,6 +110,11 @@ impl Input {
     }
 }
 
+/// Some editors start a text with one.
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
 fn map_file(path: &Path) -> io::Result<Contents> {
     let file = File::open(path)?;
     let kind = file.metadata()?;

@@ -2,6 +2,7 @@
 
 use super::diagnostic::Diagnostic;
 use super::output;
+use super::process::executable;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -28,10 +29,6 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
         output::write("-".as_ref(), format!("{}\n", link.display()).as_bytes())?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn executable() -> Result<PathBuf, Diagnostic> {
-    std::env::current_exe().map_err(|error| Diagnostic::new(format!("cannot find this executable: {error}")))
 }
 
 /// Makes `link` lead to this program, in one step, since other processes may be using it.

@@ -39,6 +39,15 @@ const AFTER_HELP: &str = "\
 Inputs are LLVM bitcode or text, told apart by content. `-` is standard input or output.
 The exit status is 1 for bad input or a failed write, 2 for bad usage and 101 for an internal error.";
 
+const CC_HELP: &str = "\
+The arguments are clang's. `pilaster install-links` gives this command a name of one word, for a build's CC or CXX.
+PILASTER_CLANG names the front end; the default is the newest clang on PATH.
+PILASTER_CACHE names a directory in which to cache objects, and PILASTER_CACHE_SIZE its limit.";
+
+const CARGO_HELP: &str = "\
+The arguments are Cargo's, as in `pilaster cargo build --release`. Artifacts go to pilaster/ in the target directory.
+PILASTER_CACHE names the directory in which objects are cached, and PILASTER_CACHE_SIZE its limit.";
+
 #[derive(Parser)]
 #[command(version, about, after_help = AFTER_HELP, args_override_self = true)]
 struct Arguments {
@@ -69,16 +78,18 @@ enum Command {
     /// Check that modules are well formed
     Verify(verify::Arguments),
     /// Be the C compiler of a build, with clang as the front end
-    Cc,
+    #[command(after_help = CC_HELP)]
+    Cc(Foreign),
     /// Be the C++ compiler of a build
-    #[command(name = "c++")]
-    CPlusPlus,
+    #[command(name = "c++", after_help = CC_HELP)]
+    CPlusPlus(Foreign),
     /// Run Cargo, and generate the code for it
-    Cargo,
+    #[command(after_help = CARGO_HELP)]
+    Cargo(Foreign),
     /// Take the flags of LLVM's llc
-    Llc,
+    Llc(Foreign),
     /// Take the flags of LLVM's lli
-    Lli,
+    Lli(Foreign),
     /// Create pilaster-cc and pilaster-c++, as links to this program
     InstallLinks(links::Arguments),
     /// Write the manual pages to a directory
@@ -87,13 +98,26 @@ enum Command {
     Completions(help::Completions),
 }
 
+// Only for the help: `dispatch` passes these arguments on before clap sees them.
+#[derive(clap::Args)]
+#[command(mut_args = hide_if_global)]
+struct Foreign {
+    /// The other tool's arguments
+    #[arg(value_name = "ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
+    _arguments: Vec<OsString>,
+}
+
+fn hide_if_global(argument: clap::Arg) -> clap::Arg {
+    if argument.is_global_set() { argument.hide(true) } else { argument }
+}
+
 pub fn main() -> ExitCode {
     threads::find_job_server();
     heap::keep_freed_memory();
     diagnostic::report_panics_as_internal_errors(|| {
         dispatch(std::env::args_os().collect()).unwrap_or_else(|diagnostic| {
             diagnostic.report();
-            ExitCode::FAILURE
+            diagnostic.exit_code()
         })
     })
 }
@@ -138,8 +162,8 @@ fn run(arguments: Arguments) -> Result<ExitCode, Diagnostic> {
         Command::InstallLinks(arguments) => links::run(&arguments),
         Command::InstallManual(arguments) => help::install_manual(&arguments),
         Command::Completions(arguments) => help::print_completions(&arguments),
-        Command::Cc | Command::CPlusPlus | Command::Cargo | Command::Llc | Command::Lli => {
-            Err(Diagnostic::new("this subcommand takes another tool's flags, so it must be the first argument"))
+        Command::Cc(_) | Command::CPlusPlus(_) | Command::Cargo(_) | Command::Llc(_) | Command::Lli(_) => {
+            Err(Diagnostic::usage("this subcommand takes another tool's flags, so it must be the first argument"))
         }
         Command::Reduce(arguments) => reduce::run(&arguments),
         Command::Bisect(arguments) => bisect::run(&arguments),

@@ -2,8 +2,8 @@
 
 use super::diagnostic::{Diagnostic, print_to_stderr};
 use super::input::Input;
-use super::{output, verify};
-use pilaster::internal::Timings;
+use super::output;
+use pilaster::internal::{Timings, read_all};
 use pilaster::{Level, PassOptions};
 use pilaster_ir::read::ReadOptions;
 use pilaster_ir::{self as ir, Program};
@@ -54,7 +54,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
     let options = ReadOptions { debug_info: !arguments.strip_debug, ..ReadOptions::EVERYTHING };
     let text = Input::load(input)?.process(options, |program| {
         // The process is about to end, which frees the tables faster than dropping them would.
-        let mut program = ManuallyDrop::new(verify::read_all(program)?);
+        let mut program = ManuallyDrop::new(read_all(program)?);
         run_passes(&mut program, arguments)?;
         Ok(ir::print::module(&program.module, &program.bodies))
     })?;
@@ -67,7 +67,7 @@ fn run_passes(program: &mut Program, arguments: &Arguments) -> ir::Result<()> {
     match arguments.level {
         Some(level) => pilaster::internal::optimize(program, level, &arguments.options, timings.as_mut())?,
         None => pilaster::internal::run_passes(program, &arguments.passes, &arguments.options, timings.as_mut())?,
-    };
+    }
     timings.into_iter().for_each(print_to_stderr);
     Ok(())
 }

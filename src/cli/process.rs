@@ -1,14 +1,21 @@
 //! Running the tools that we stand in front of, and reading their response files.
 
 use super::diagnostic::Diagnostic;
+use super::input::without_byte_order_mark;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 /// Ends a cycle of response files.
 const MAX_RESPONSE_FILES: usize = 1000;
+
+/// This program's file.
+pub fn executable() -> Result<PathBuf, Diagnostic> {
+    std::env::current_exe().map_err(|error| Diagnostic::new(format!("cannot find this executable: {error}")))
+}
 
 /// Becomes `command`, so it returns only an error.
 pub fn replace_with(command: &mut Command) -> Diagnostic {
@@ -46,7 +53,7 @@ pub fn expand_response_files(arguments: &[OsString]) -> Result<Vec<OsString>, Di
 }
 
 fn split_words(text: &[u8]) -> Vec<OsString> {
-    let mut bytes = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).iter().copied();
+    let mut bytes = without_byte_order_mark(text).iter().copied();
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
     while let Some(byte) = bytes.next() {
         match byte {
@@ -75,16 +82,22 @@ fn response_file(arguments: &[OsString]) -> Vec<u8> {
 
 /// Runs `command` with `arguments`, through a response file if ours came in one: they may be too long otherwise.
 pub fn run_like(ours: &[OsString], command: &mut Command, arguments: &[OsString]) -> Result<ExitCode, Diagnostic> {
-    if !ours.iter().any(|argument| argument.as_bytes().starts_with(b"@")) {
+    let Some(first) = ours.iter().position(|argument| argument.as_bytes().starts_with(b"@")) else {
         return status(command.args(arguments)).map(exit_code);
-    }
-    let file = temporary_file(&response_file(arguments))?;
-    status(command.arg(joined("@", file.path()))).map(exit_code)
+    };
+    // What came ahead of the file stays there, as lld's `-flavor gnu` must.
+    let (ahead, listed) = arguments.split_at(if arguments.starts_with(&ours[..first]) { first } else { 0 });
+    let file = temporary_file(&response_file(listed))?;
+    status(command.args(ahead).arg(joined("@", file.path()))).map(exit_code)
 }
 
 pub fn temporary_file(text: &[u8]) -> Result<NamedTempFile, Diagnostic> {
     let file = NamedTempFile::new().and_then(|file| std::fs::write(&file, text).map(|()| file));
     file.map_err(Diagnostic::cannot("write a response file in", &std::env::temp_dir()))
+}
+
+pub fn scratch_directory() -> Result<TempDir, Diagnostic> {
+    tempfile::tempdir().map_err(Diagnostic::cannot("create a directory in", &std::env::temp_dir()))
 }
 
 pub fn joined(prefix: &str, rest: impl AsRef<OsStr>) -> OsString {
@@ -100,5 +113,13 @@ mod tests {
         let words = split_words(b"\xef\xbb\xbfa  'b c'\r\nd\\ e \"f'\\\"\" '' g");
         assert_eq!(words, ["a", "b c", "d e", "f'\"", "", "g"]);
         assert_eq!(split_words(&response_file(&words)), words);
+    }
+
+    #[test]
+    fn what_is_ahead_of_a_response_file_stays_out_of_it() {
+        let script = r#"test "$# $1 $2 $(cat "${3#@}")" = '3 -flavor gnu "a.o"'"#;
+        let [ours, arguments] = ["@list", "a.o"].map(|last| ["-flavor", "gnu", last].map(OsString::from));
+        let status = run_like(&ours, Command::new("sh").args(["-c", script, "sh"]), &arguments);
+        assert_eq!(status.ok(), Some(ExitCode::SUCCESS));
     }
 }

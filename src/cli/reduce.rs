@@ -2,8 +2,9 @@
 
 use super::diagnostic::{Diagnostic, print_to_stderr};
 use super::input::Input;
-use super::trial::{TimeLimit, Trials, scratch_directory};
-use super::{is_standard_stream, output, verify};
+use super::trial::{TimeLimit, Trials};
+use super::{is_standard_stream, output, process};
+use pilaster::internal::read_all;
 use pilaster_ir::read::ReadOptions;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -29,8 +30,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
     let input = Input::load(&arguments.input)?;
-    input.process(ReadOptions::EVERYTHING, verify::read_all)?;
-    let scratch = scratch_directory()?;
+    input.process(ReadOptions::EVERYTHING, read_all)?;
+    let scratch = process::scratch_directory()?;
     let (mut trials, candidate) = (Trials::new(&arguments.limit), scratch.path().join("candidate.ll"));
     let (mut failure, mut tests) = (None, 0);
     let is_file = !is_standard_stream(&arguments.output);

@@ -2,8 +2,7 @@
 
 use super::diagnostic::Diagnostic;
 use super::input::Input;
-use super::verify;
-use pilaster::internal::{Image, Libraries, Timings, prepare};
+use pilaster::internal::{Image, Libraries, Timings, prepare, read_all};
 use pilaster::{CompileOptions, Level};
 use pilaster_ir::read::ReadOptions;
 use std::ffi::{CString, OsString};
@@ -81,7 +80,7 @@ fn interpret(
 ) -> Result<ExitCode, Diagnostic> {
     let mut stack = Vec::new();
     let status = input.process(ReadOptions::EVERYTHING, |program| {
-        let program = verify::read_all(program)?;
+        let program = read_all(program)?;
         restore_signals();
         // SAFETY: running the user's code is what this command is for.
         unsafe { pilaster::internal::interpret(&program, libraries, words, steps) }.map_err(|failure| {
@@ -102,9 +101,8 @@ fn compile_and_run(
     words: &[&[u8]],
     arguments: &Arguments,
 ) -> Result<ExitCode, Diagnostic> {
-    let mut options = CompileOptions::default();
-    (options.level, options.strip_debug) = (arguments.level, arguments.strip_debug);
-    options.passes = arguments.passes.clone();
+    let mut options = CompileOptions::at(arguments.level);
+    (options.strip_debug, options.passes) = (arguments.strip_debug, arguments.passes.clone());
     let read_options = options.read_options();
     let mut image = input.process(read_options, |mut program| {
         prepare(&mut program.module, &mut options);

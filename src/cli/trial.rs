@@ -51,7 +51,3 @@ impl Trials {
         Ok(output)
     }
 }
-
-pub fn scratch_directory() -> Result<tempfile::TempDir, Diagnostic> {
-    tempfile::tempdir().map_err(|error| Diagnostic::new(format!("cannot make a temporary directory: {error}")))
-}

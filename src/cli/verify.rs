@@ -1,8 +1,8 @@
 //! `pilaster verify`: reads all of each module, and reports the first fault in each.
 
 use super::input::Input;
-use pilaster_ir::read::{LazyProgram, ReadOptions};
-use pilaster_ir::{self as ir, Program};
+use pilaster::internal::read_all;
+use pilaster_ir::read::ReadOptions;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -27,11 +27,4 @@ pub fn run(arguments: &Arguments) -> ExitCode {
         }
     }
     status
-}
-
-/// Verifies the module's tables, then decodes and verifies every body.
-pub fn read_all(program: LazyProgram<'_>) -> ir::Result<Program> {
-    ir::verify::module(&program.module)?;
-    let bodies = program.decode_all()?;
-    Ok(program.into_program(bodies))
 }

@@ -20,13 +20,20 @@ use worker::{Origin, Worker};
 pub fn compile_opened(mut lazy: LazyProgram<'_>, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
     timings.measure("verify module tables", || verify::module(&lazy.module))?;
     if options.level == Level::O0 && options.emit != Emit::LlvmIr && !pilaster_passes::has_coroutines(&lazy.module) {
-        processor::apply(&mut lazy.module, options);
+        processor::apply(&mut lazy.module, options)?;
         let output = generate(&lazy.module, &*lazy.source, Origin::Input, options, timings)?;
         options.dispose(lazy);
         return Ok(output);
     }
     let bodies = timings.measure("read and verify", || lazy.decode_all())?;
     compile_program(lazy.into_program(bodies), options, timings)
+}
+
+/// Verifies the module's tables, then decodes and verifies every body.
+pub fn read_all(lazy: LazyProgram<'_>) -> Result<Program> {
+    verify::module(&lazy.module)?;
+    let bodies = lazy.decode_all()?;
+    Ok(lazy.into_program(bodies))
 }
 
 /// Optimizes and compiles a program that has been verified.
@@ -37,7 +44,7 @@ pub fn compile_program(mut program: Program, options: &CompileOptions, timings: 
 }
 
 pub fn compile_in_place(program: &mut Program, options: &CompileOptions, timings: &mut Timings) -> Result<Vec<u8>> {
-    processor::apply(&mut program.module, options);
+    processor::apply(&mut program.module, options)?;
     crate::optimize(program, options.pass_level(), &options.passes, options.time_passes.then_some(timings))?;
     emit(program, options, timings)
 }

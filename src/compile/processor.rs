@@ -1,7 +1,7 @@
 //! Writes the processor and the features that the options ask for into each function's attributes.
 
 use crate::CompileOptions;
-use pilaster_ir::{AttributeList, GlobalKind, HashMap, Module};
+use pilaster_ir::{AttributeList, GlobalKind, HashMap, Module, Result, ensure};
 
 /// The name of the processor that the compiler runs on.
 const NATIVE: &str = "native";
@@ -28,9 +28,12 @@ fn detect_features() -> String {
     Vec::from_iter(found.into_iter().flatten()).join(",")
 }
 
-pub fn apply(module: &mut Module, options: &CompileOptions) {
+pub fn apply(module: &mut Module, options: &CompileOptions) -> Result<()> {
     if options.cpu.is_none() && options.features.is_none() {
-        return;
+        return Ok(());
+    }
+    for feature in options.features.iter().flat_map(|list| list.split(',')).filter(|feature| !feature.is_empty()) {
+        ensure!(feature.starts_with(['+', '-']), "the feature `{feature}` must start with + or -");
     }
     let mut changed = HashMap::default();
     for global in module.globals.keys() {
@@ -40,6 +43,7 @@ pub fn apply(module: &mut Module, options: &CompileOptions) {
             *attributes = new;
         }
     }
+    Ok(())
 }
 
 fn change(module: &Module, list: AttributeList, options: &CompileOptions) -> AttributeList {

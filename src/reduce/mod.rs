@@ -7,7 +7,7 @@ mod bodies;
 mod globals;
 
 use pilaster_ir::read::{self, ReadOptions};
-use pilaster_ir::{Error, Program, Result, print, verify};
+use pilaster_ir::{Error, Program, Result, print};
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
@@ -85,10 +85,7 @@ pub fn reduce<E: From<Error>>(
 }
 
 fn parse(text: &[u8], options: ReadOptions) -> Result<Program> {
-    let lazy = read::open(text, options)?;
-    verify::module(&lazy.module)?;
-    let bodies = lazy.decode_all()?;
-    Ok(lazy.into_program(bodies))
+    read::open(text, options).and_then(crate::read_all)
 }
 
 fn text(program: &Program) -> Vec<u8> {

@@ -73,3 +73,16 @@ fn uses_only_the_free_job_slots_and_returns_them() {
         assert_eq!(server.available().unwrap(), free);
     }
 }
+
+#[test]
+fn takes_one_thread_where_make_withholds_its_job_server() {
+    let sandbox = Sandbox::with(&[("a.ll", &module(1))]);
+    sandbox.script("mkfifo input");
+    for (server, flag, threads) in [("7,8", "", "1\n"), ("-2,-2", "", "1\n"), ("7,8", "-j3", "3\n")] {
+        let script = format!(
+            "MAKEFLAGS='-j4 --jobserver-auth={server}' pilaster compile input {flag} 7<&- 8<&- &
+             exec 9>input; ls /proc/$!/task | wc -l; cat a.ll >&9; exec 9>&-; wait $!"
+        );
+        assert_eq!(sandbox.script(&script), threads);
+    }
+}

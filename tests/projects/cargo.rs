@@ -66,5 +66,29 @@ fn builds_runs_and_tests_every_kind_of_crate() {
     assert!(sandbox.script("readelf -d target/pilaster/debug/app").contains("libsums.so"));
     assert!(sandbox.is_ours("target/pilaster/debug/libsums.so"));
     assert!(sandbox.path("bin/linked").exists());
+    assert!(["target", "target/pilaster"].iter().all(|name| sandbox.path(name).join("CACHEDIR.TAG").exists()));
     assert!(sandbox.script("ls target/pilaster/.cache").contains(".pilaster"));
+}
+
+#[test]
+#[ignore = "needs a rustc whose LLVM is at most 22"]
+fn runs_the_wrapper_that_cargo_would() {
+    let sandbox = Sandbox::with(&[
+        ("Cargo.toml", "[workspace]\n[package]\nname = 'app'\nedition = '2024'\n"),
+        ("src/lib.rs", ""),
+        ("src/wrap", "#!/bin/sh\necho \"$@\" >> \"$LOG\"\nexec \"$@\"\n"),
+    ]);
+    for (variables, count) in [
+        ("RUSTC_WRAPPER=./wrap", "1\n"),
+        ("CARGO_BUILD_RUSTC_WRAPPER=./wrap", "1\n"),
+        ("RUSTC_WRAPPER= CARGO_BUILD_RUSTC_WRAPPER=./wrap", "0\n"),
+        ("RUSTC_WRAPPER=./wrap RUSTC_WORKSPACE_WRAPPER=./wrap", "2\n"),
+    ] {
+        // Cargo runs rustc in the directory above.
+        let script = format!(
+            "unset RUSTC_WRAPPER; export LOG=$PWD/log; : > log; rm -rf target; cd src; chmod +x wrap
+             {variables} pilaster cargo build; grep -c 'crate-name app' ../log || :"
+        );
+        assert_eq!(sandbox.script(&script), count, "{variables}");
+    }
 }

@@ -67,6 +67,29 @@ fn generates_the_code_however_it_is_called() {
 
 #[test]
 #[ignore = "needs LLVM"]
+fn the_compilation_database_has_a_command_for_each_source() {
+    let sandbox = project();
+    for (build, outputs) in [
+        ("-MJ entries main.c answer.c -lm -o app", &["main.o", "answer.o"][..]),
+        ("-MJentries -c main.c answer.c", &["main.o", "answer.o"]),
+        ("-MJ entries -S answer.c -o other.s", &["other.s"]),
+    ] {
+        sandbox.script(&format!("rm -f entries; pilaster cc '-DTEXT=\"a b\"' {build}; rm -f *.o other.s"));
+        let list = format!("[{}]", sandbox.read("entries").strip_suffix(",\n").unwrap());
+        let entries: Vec<serde_json::Value> = serde_json::from_str(&list).unwrap();
+        assert_eq!(Vec::from_iter(entries.iter().map(|entry| &entry["output"])), outputs);
+        for entry in entries {
+            let words: Vec<String> = serde_json::from_value(entry["arguments"].clone()).unwrap();
+            assert!(words.contains(&"-DTEXT=\"a b\"".into()) && words.iter().any(|word| entry["file"] == *word));
+            let mut command = std::process::Command::new(&words[0]);
+            crate::run_with_input(command.args(&words[1..]).current_dir(entry["directory"].as_str().unwrap()), b"");
+            assert!(sandbox.path(entry["output"].as_str().unwrap()).exists());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
 fn says_when_clang_takes_over() {
     let sandbox = project();
     assert!(

@@ -1,7 +1,7 @@
 //! From the files, directories, archives and lists on a command line to the modules in them.
 
 use crate::cli::diagnostic::Diagnostic;
-use crate::cli::input::Input;
+use crate::cli::input::{Input, without_byte_order_mark};
 use crate::cli::{archive, is_standard_stream};
 use pilaster_ir::read::is_bitcode;
 use std::ffi::OsStr;
@@ -74,7 +74,7 @@ impl Search {
     /// One path on each line.
     fn list(&mut self, path: &Path) -> Outcome {
         let list = Input::load(path)?;
-        let text = list.bytes().strip_prefix("\u{feff}".as_bytes()).unwrap_or(list.bytes());
+        let text = without_byte_order_mark(list.bytes());
         if text.contains(&0) {
             return Err(Diagnostic::new("a list must be UTF-8 text with one path on each line").in_file(list.name()));
         }

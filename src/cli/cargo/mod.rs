@@ -10,7 +10,7 @@ pub mod rustc;
 use super::cache::Cache;
 use super::compiler::Compiler;
 use super::diagnostic::Diagnostic;
-use super::{links, process, variable};
+use super::{links, output, process, variable};
 use clap::ValueEnum;
 use pilaster::{CompileOptions, Level};
 use std::ffi::{OsStr, OsString};
@@ -30,19 +30,40 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, Diagnostic> {
         Some(directory) => directory,
         None => user_cache_directory()?,
     };
-    let directory = std::path::absolute(directory.join("pilaster")).map_err(Diagnostic::cannot("find", &directory))?;
+    create_cache_directory(&directory)?;
+    let directory = absolute(&directory.join("pilaster"))?;
+    create_cache_directory(&directory)?;
 
     let wrapper = directory.join(".tools").join(rustc::LINK_NAME);
     links::point_to_us(&wrapper)?;
     let mut cargo = Command::new("cargo");
     cargo.args(own).args(rest).env("CARGO_TARGET_DIR", &directory).env("RUSTC_WRAPPER", &wrapper);
-    if let Some(inner) = variable("RUSTC_WRAPPER").filter(|inner| !Path::new(inner).ends_with(rustc::LINK_NAME)) {
-        cargo.env(INNER_WRAPPER, inner);
+    // Cargo runs rustc in many directories, so paths must be absolute.
+    if let Some(inner) = users_wrapper().filter(|inner| !inner.ends_with(rustc::LINK_NAME)) {
+        let is_path = inner.as_os_str().as_bytes().contains(&b'/');
+        cargo.env(INNER_WRAPPER, if is_path { absolute(&inner)? } else { inner });
     }
-    // Cargo runs rustc in many directories.
     let cache = variable("PILASTER_CACHE").map_or_else(|| directory.join(".cache"), PathBuf::from);
-    cargo.env("PILASTER_CACHE", std::path::absolute(&cache).map_err(Diagnostic::cannot("find", &cache))?);
+    cargo.env("PILASTER_CACHE", absolute(&cache)?);
     Err(process::replace_with(&mut cargo))
+}
+
+/// Cargo tags a target directory for backups to leave out, but only one that it has created itself.
+fn create_cache_directory(path: &Path) -> Result<(), Diagnostic> {
+    if path.exists() {
+        return Ok(());
+    }
+    std::fs::create_dir_all(path).map_err(Diagnostic::cannot("create", path))?;
+    output::write(&path.join("CACHEDIR.TAG"), b"Signature: 8a477f597d28d172789f06886806bc55\n")
+}
+
+/// The first variable that is set decides. If it is empty, there is no wrapper.
+fn users_wrapper() -> Option<PathBuf> {
+    ["RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"].into_iter().find_map(std::env::var_os).map(PathBuf::from)
+}
+
+fn absolute(path: &Path) -> Result<PathBuf, Diagnostic> {
+    std::path::absolute(path).map_err(Diagnostic::cannot("find", path))
 }
 
 /// Removes every `NAME VALUE` and `NAME=VALUE`, and returns the values.

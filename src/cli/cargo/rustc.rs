@@ -45,9 +45,8 @@ pub fn run(link: &Path, original: &[OsString]) -> Result<ExitCode, Diagnostic> {
         return Err(process::replace_with(rustc.args(words)));
     }
 
-    let level =
-        call.option("opt-level").unwrap_or(if call.arguments.contains(&"-O".into()) { "3" } else { "0" }).to_owned();
-    let real_linker = PathBuf::from(call.option("linker").unwrap_or("cc"));
+    let level = call.option("opt-level").unwrap_or("0").to_owned();
+    let real_linker = PathBuf::from(call.linker());
     // rustc chooses the linker's flags by its name, so our link has the same.
     let linker = link.with_file_name(linker::DIRECTORY_NAME).join(real_linker.file_name().unwrap_or_default());
     links::point_to_us(&linker)?;
@@ -86,6 +85,8 @@ impl Call {
         }
         let (mut call, mut words) = (Self { arguments: Vec::new(), options: Vec::new() }, expanded.into_iter());
         while let Some(word) = words.next() {
+            // The later of the two spellings counts.
+            let word = if word == "-O" { "-Copt-level=3".into() } else { word };
             let spellings = [("-C", "-C"), ("-Z", "-Z"), ("--codegen=", "-C"), ("--codegen", "-C")];
             let found =
                 spellings.into_iter().find_map(|(start, flag)| Some((flag, word.to_str()?.strip_prefix(start)?)));
@@ -113,6 +114,15 @@ impl Call {
 
     fn is_on(&self, name: &str) -> bool {
         self.option(name).is_some_and(|value| !matches!(value, "n" | "no" | "off" | "false"))
+    }
+
+    /// The one that rustc would run.
+    fn linker(&self) -> &str {
+        self.option("linker").unwrap_or(match self.option("linker-flavor") {
+            Some("ld") => "ld",
+            Some("ld.lld") => "lld",
+            _ => "cc",
+        })
     }
 
     fn values(&self, name: &str) -> Vec<OsString> {
@@ -192,5 +202,27 @@ impl Call {
             Some(self.values("-o").pop().map_or_else(|| directory.join(format!("{stem}.{extension}")), PathBuf::from))
         };
         self.items("--crate-type").into_iter().filter_map(path).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Call {
+        Call::parse(&Vec::from_iter(line.split(' ').map(OsString::from))).ok().unwrap()
+    }
+
+    #[test]
+    fn the_last_level_counts_in_either_spelling() {
+        assert_eq!(parse("-C opt-level=s -O").option("opt-level"), Some("3"));
+        assert_eq!(parse("-O --codegen opt_level=1").option("opt-level"), Some("1"));
+    }
+
+    #[test]
+    fn a_flavor_chooses_the_linker_unless_one_is_named() {
+        for (line, linker) in [("a.rs", "cc"), ("-Clinker-flavor=ld", "ld"), ("-Clinker=x -Clinker-flavor=ld", "x")] {
+            assert_eq!(parse(line).linker(), linker);
+        }
     }
 }

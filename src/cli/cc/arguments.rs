@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// Flags whose value is the next argument.
-const SEPARATE_VALUE: &str = "-A -B -D -F -G -I -L -MF -MJ -MQ -MT -T -U -Xanalyzer -Xarch_host -Xassembler -Xclang \
+const SEPARATE_VALUE: &str = "-A -B -D -F -G -I -L -MF -MQ -MT -T -U -Xanalyzer -Xarch_host -Xassembler -Xclang \
     -Xlinker -Xopenmp-target -Xpreprocessor -arch -cxx-isystem -dependency-dot -dependency-file -dumpdir -e \
     -fdebug-compilation-dir -idirafter -iframework -imacros -imultilib -include -include-pch -iprefix -iquote -isysroot \
     -isystem -isystem-after -ivfsoverlay -iwithprefix -iwithprefixbefore -iwithsysroot -l -mllvm -mthread-model \
@@ -54,7 +54,9 @@ pub struct CommandLine {
     pub goal: Goal,
     pub files: Vec<File>,
     pub output: Option<PathBuf>,
-    /// Everything but the files, `-o`, `-x`, `-c` and `-S`.
+    /// The file that `-MJ` names.
+    pub database: Option<PathBuf>,
+    /// Everything but the files, `-o`, `-x`, `-MJ`, `-c` and `-S`.
     pub flags: Vec<OsString>,
     pub options: CompileOptions,
     /// The first flag that only LLVM can honour.
@@ -104,6 +106,10 @@ impl CommandLine {
                 _ if text.starts_with("-o") && !text.starts_with("-obj") => match value_after(2) {
                     Some(path) => line.output = Some(path.into()),
                     // Clang says what is wrong.
+                    None => line.stop_at(Goal::NoCode),
+                },
+                _ if text.starts_with("-MJ") => match value_after(3) {
+                    Some(path) => line.database = Some(path.into()),
                     None => line.stop_at(Goal::NoCode),
                 },
                 _ if text.starts_with("-x") => language = value_after(2).filter(|language| language != "none"),
@@ -181,21 +187,25 @@ impl CommandLine {
 
     /// What `-c` or `-S` makes of `file`.
     pub fn output_of(&self, file: &File) -> PathBuf {
-        let stem = Path::new(file.path.file_stem().unwrap_or_default());
-        self.output.clone().unwrap_or_else(|| stem.with_added_extension(self.options.emit.extension()))
+        self.output.clone().unwrap_or_else(|| self.default_output_of(file))
     }
 
-    /// The file for the split debug information of `file`, named as clang names it.
+    pub fn default_output_of(&self, file: &File) -> PathBuf {
+        Path::new(file.path.file_stem().unwrap_or_default()).with_added_extension(self.options.emit.extension())
+    }
+
+    /// A file that compiling `file` leaves besides its code, named as clang names it.
+    fn by_product_of(&self, file: &File, extension: &str) -> PathBuf {
+        if self.goal != Goal::Executable {
+            return self.output_of(file).with_extension(extension);
+        }
+        let mut name = self.output.clone().map_or("a".into(), PathBuf::into_os_string);
+        name.extend(["-".as_ref(), file.path.file_stem().unwrap_or_default()]);
+        Path::new(&name).with_added_extension(extension)
+    }
+
     pub fn split_debug_of(&self, file: &File) -> Option<PathBuf> {
-        let path = match self.goal {
-            Goal::Object => self.output_of(file).with_extension("dwo"),
-            _ => {
-                let mut name = self.output.clone().map_or("a".into(), PathBuf::into_os_string);
-                name.extend(["-".as_ref(), file.path.file_stem().unwrap_or_default(), ".dwo".as_ref()]);
-                name.into()
-            }
-        };
-        self.splits_debug.then_some(path)
+        self.splits_debug.then(|| self.by_product_of(file, "dwo"))
     }
 
     /// The front end writes to a pipe, so it must be told the names that it would have taken from the output.
@@ -207,7 +217,7 @@ impl CommandLine {
             (self.names_dependency_target, "-MQ", target),
         ];
         let missing = flags.into_iter().filter(|&(is_named, ..)| self.writes_dependencies && !is_named);
-        let trace = self.traces_time.then(|| joined("-ftime-trace=", output.with_extension("json")));
+        let trace = self.traces_time.then(|| joined("-ftime-trace=", self.by_product_of(file, "json")));
         missing.flat_map(|(_, flag, path)| [flag.into(), path.into()]).chain(trace).collect()
     }
 }
@@ -239,6 +249,7 @@ mod tests {
             ("-c a.c -MD -MF x.d -MTy", ""),
             ("-c a.c -Wp,-MD,x.d", "-MQ a.o"),
             ("-c a.c -ftime-trace -o out/b.o", "-ftime-trace=out/b.json"),
+            ("src/a.c b.c -ftime-trace -o out/app", "-ftime-trace=out/app-a.json"),
             ("-c a.c", ""),
         ] {
             let line = parse(line);

@@ -5,13 +5,14 @@
 
 mod arguments;
 mod clang;
+mod database;
 
 pub use clang::Language;
 
 use super::cache::Cache;
 use super::compiler::Compiler;
 use super::diagnostic::Diagnostic;
-use super::input::Input;
+use super::input::{Input, without_byte_order_mark};
 use super::{heap, output, process, threads, variable};
 use arguments::{CommandLine, File, Goal};
 use clang::Clang;
@@ -68,6 +69,9 @@ pub fn run(language: Language, original: &[OsString]) -> Result<ExitCode, Diagno
     for flag in &line.ignored {
         Diagnostic::new(format!("pilaster ignores `{flag}` and writes an ordinary object")).warn();
     }
+    if let Some(path) = &line.database {
+        database::write(path, &line, &clang)?;
+    }
     let mut options = line.options.clone();
     options.leak_memory = line.files.len() == 1;
     let mut driver =
@@ -84,7 +88,7 @@ fn load_if_ir(file: &File) -> Result<Option<Input>, Diagnostic> {
         return Ok(None);
     }
     let input = Input::load(&file.path)?;
-    let text = input.bytes().strip_prefix("\u{feff}".as_bytes()).unwrap_or(input.bytes()).trim_ascii_start();
+    let text = without_byte_order_mark(input.bytes()).trim_ascii_start();
     let is_ir = is_bitcode(text) || IR_TEXT_STARTS.iter().any(|start| text.starts_with(start.as_bytes()));
     Ok(is_ir.then_some(input))
 }
@@ -106,8 +110,7 @@ impl Driver {
     }
 
     fn compile_and_link(&mut self, original: &[OsString]) -> Result<ExitCode, Diagnostic> {
-        let scratch =
-            tempfile::tempdir().map_err(Diagnostic::cannot("create a directory in", &std::env::temp_dir()))?;
+        let scratch = process::scratch_directory()?;
         let (mut arguments, mut flags_passed, mut is_success) = (vec![QUIET_ABOUT_UNUSED.into()], 0, true);
         for (index, file) in std::mem::take(&mut self.line.files).iter().enumerate() {
             arguments.extend_from_slice(&self.line.flags[flags_passed..file.position]);
@@ -124,6 +127,8 @@ impl Driver {
         if !is_success {
             return Ok(ExitCode::FAILURE);
         }
+        // Other jobs can have them during the link.
+        self.slots = None;
         arguments.extend(self.line.flags[flags_passed..].iter().cloned().chain(self.output_flags()));
         process::run_like(original, &mut self.clang.command()?, &arguments)
     }

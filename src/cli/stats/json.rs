@@ -43,6 +43,7 @@ pub fn write_changes(changes: &Changes) -> Value {
     let passes = changes.passes.iter();
     let passes = passes.map(|pass| json!({ "name": pass.name, "added": pass.added, "seconds": seconds(pass.time) }));
     json!({
+        "version": VERSION,
         "total": function(&changes.total),
         "passes": Value::from_iter(passes),
         "functions": Value::from_iter(changes.functions.iter().map(function)),

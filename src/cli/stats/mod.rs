@@ -5,7 +5,7 @@ mod json;
 mod tables;
 
 use super::diagnostic::Diagnostic;
-use super::input::Input;
+use super::input::{Input, without_byte_order_mark};
 use super::output;
 use pilaster::internal::{FunctionStatistics, Statistics};
 use pilaster::{CompileOptions, Level};
@@ -78,12 +78,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Diagnostic> {
 impl Arguments {
     fn gather(&self, path: &Path) -> Result<Statistics, Diagnostic> {
         let input = Input::load(path)?;
-        let bytes = input.bytes().strip_prefix("\u{feff}".as_bytes()).unwrap_or(input.bytes());
+        let bytes = without_byte_order_mark(input.bytes());
         let mut statistics = if bytes.trim_ascii_start().starts_with(b"{") {
             json::read(bytes).map_err(|message| Diagnostic::new(message).in_file(input.name()))?
         } else {
-            let mut options = CompileOptions::default();
-            options.level = self.level;
+            let options = CompileOptions::at(self.level);
             let start = processor_time();
             let clock = Box::new(move || processor_time() - start);
             input.process(options.read_options(), |lazy| pilaster::internal::statistics(lazy, &options, clock))?
