@@ -19,7 +19,7 @@ mod table;
 mod template;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use corpus::Corpus;
 use history::History;
 use record::{Machine, Record};
@@ -66,6 +66,14 @@ enum Command {
     Report(report::Arguments),
     /// Hold the repeatable figures against a baseline that is checked in
     Gate(gate::Arguments),
+    /// Write the manual pages to a directory
+    InstallManual {
+        /// Where to put the pages [default: ../share/man/man1 from this program, where man looks]
+        #[arg(value_name = "DIR")]
+        directory: Option<PathBuf>,
+    },
+    /// Print the script that makes a shell complete commands and options
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     BisectStep { plan: PathBuf },
     #[command(hide = true)]
@@ -121,6 +129,8 @@ fn run(Arguments { command, corpus, history }: Arguments) -> Result<ExitCode> {
         Command::Bisect(arguments) => bisect::run(arguments, &corpus),
         Command::Report(arguments) => report::run(&arguments, &History::open(&history)?),
         Command::Gate(arguments) => gate::run(&arguments, &corpus),
+        Command::InstallManual { directory } => install_manual(directory),
+        Command::Completions { shell } => print_completions(shell),
         Command::BisectStep { plan } => Ok(bisect::step(&plan)),
         Command::Peak { report, words } => process::report_peak(&report, &words),
     }
@@ -147,6 +157,23 @@ fn record(arguments: RecordArguments, corpus_path: &Path, history: &Path) -> Res
         record.title()
     ))?;
     Ok(passed(failures == 0))
+}
+
+fn install_manual(directory: Option<PathBuf>) -> Result<ExitCode> {
+    let directory = &match directory {
+        Some(directory) => directory,
+        None => std::env::current_exe()?.with_file_name("../share/man/man1"),
+    };
+    std::fs::create_dir_all(directory)
+        .and_then(|()| clap_mangen::generate_to(Arguments::command(), directory))
+        .with_context(|| format!("cannot write to {}", directory.display()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "pilaster-perf", &mut script);
+    print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
 }
 
 fn passed(has_passed: bool) -> ExitCode {
