@@ -168,14 +168,6 @@ impl Dominators {
         self.nodes[block].start == UNREACHED || (self.dominates(to, block) && entries.eq([&from]))
     }
 
-    /// The deepest block that dominates two reachable blocks. Linear in its distance from `first`.
-    pub fn common_dominator(&self, mut first: Block, second: Block) -> Block {
-        while let Some(parent) = self.parent(first).filter(|_| !self.dominates(first, second)) {
-            first = parent;
-        }
-        first
-    }
-
     /// The reachable blocks, each followed by those that it dominates. Siblings are in reverse post-order.
     #[inline]
     pub fn pre_order(&self) -> &[Block] {
@@ -187,15 +179,5 @@ impl Dominators {
     pub fn subtree(&self, block: Block) -> &[Block] {
         let Node { start, size, .. } = self.nodes[block];
         self.pre_order.get(start as usize..start as usize + size as usize).unwrap_or_default()
-    }
-
-    /// The blocks that `block` immediately dominates.
-    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> {
-        let mut rest = self.subtree(block).get(1..).unwrap_or_default();
-        core::iter::from_fn(move || {
-            let child = *rest.first()?;
-            rest = &rest[self.nodes[child].size as usize..];
-            Some(child)
-        })
     }
 }

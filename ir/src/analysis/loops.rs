@@ -38,12 +38,6 @@ struct Nesting {
 }
 
 impl Loops {
-    pub fn of(cfg: &Cfg, dominators: &Dominators) -> Self {
-        let mut loops = Self::default();
-        loops.compute(cfg, dominators);
-        loops
-    }
-
     pub fn compute(&mut self, cfg: &Cfg, dominators: &Dominators) {
         self.nesting.reset(cfg.block_count(), Nesting::default());
         let mut count = 0;

@@ -16,12 +16,6 @@ pub struct Use {
 pub struct UseCounts(Column<Value, u32>);
 
 impl UseCounts {
-    pub fn of(function: &Function) -> Self {
-        let mut counts = Self::default();
-        counts.compute(function);
-        counts
-    }
-
     pub fn compute(&mut self, function: &Function) {
         self.0.reset(function.value_count(), 0);
         let counts = &mut *self.0;

@@ -125,11 +125,6 @@ impl Editor<'_, '_> {
         self.storage.deferred.forward(old, new);
     }
 
-    /// What `value` will be after the replacements of [`Editor::replace_at_commit`].
-    pub fn resolve(&mut self, value: Value) -> Value {
-        self.storage.deferred.resolve(value)
-    }
-
     fn chains(&self) -> &Chains {
         self.storage.uses.chains.get_or_init(|| {
             let mut chains = self.storage.uses.spare.take();
