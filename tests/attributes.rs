@@ -28,6 +28,7 @@ fn each_refusal_names_its_cause() {
         (function(r#""instrument-function-entry"="__cyg_profile_func_enter""#), "instrument-function-entry"),
         (function(r#""instrument-function-entry-inlined"="other""#), "instrument-function-entry-inlined"),
         (function(r#""target-features"="+retpoline-indirect-calls""#), "+retpoline-indirect-calls"),
+        (function(r#""target-cpu"="hazwell""#), "`hazwell` is not a known x86-64 processor"),
         (function(r#"gc "shadow-stack""#), "`gc`"),
         (function("prefix i32 1"), "`prefix`"),
         (r#"define double @f() "target-features"="-sse2" { ret double 1.0 }"#.into(), "`-sse2`"),
@@ -135,4 +136,32 @@ fn the_stack_protector_stops_an_overflow() {
         void __stack_chk_fail(void) { printf("stopped at %d", length); exit(0); }
         int main() { f(); length = 32; f(); }"#;
     assert_eq!(run(module, main), "stopped at 32");
+}
+
+/// `llc` lists the processors and features, and says which of them pass vectors in 256-bit registers.
+#[test]
+#[ignore = "needs LLVM"]
+fn processors_and_features_pass_vectors_as_with_llvm() {
+    let sandbox = Sandbox::with(&[]);
+    let help = sandbox.script("llc-22 -mtriple=x86_64 -mcpu=help </dev/null 2>&1");
+    let (cpus, features) = help.split_once("Available features").unwrap();
+    let names = |list: &'_ str| {
+        Vec::from_iter(list.lines().filter_map(|line| Some(line.split_once(" - ")?.0.trim().to_owned())))
+    };
+    let cpus = names(cpus).into_iter().map(|name| format!(r#""target-cpu"="{name}""#));
+    let features = names(features).into_iter().map(|name| format!(r#""target-features"="+{name}""#));
+    let mut compared = 0;
+    for attribute in cpus.chain(features) {
+        let body = "{ store <8 x float> %v, ptr %p  ret void }";
+        sandbox.write("a.ll", format!("define void @f(<8 x float> %v, ptr %p) {attribute} {body}"));
+        let [theirs, ours] = ["llc-22 -filetype=obj", "pilaster compile"].map(|compiler| {
+            let output = sandbox.shell(&format!("{compiler} a.ll -o a.o && objdump -d a.o")).output().unwrap();
+            output.status.success().then(|| String::from_utf8_lossy(&output.stdout).contains("ymm0"))
+        });
+        if attribute.contains("target-cpu") || theirs == Some(true) {
+            assert_eq!(theirs, ours, "{attribute}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 100, "{compared}");
 }

@@ -11,14 +11,14 @@ pub fn implies_feature(module: &Module, attributes: &Attributes, name: &[u8]) ->
         _ if name.starts_with(b"avx512") || name.starts_with(b"avx10") => false,
         _ => {
             let wanted = Features::NONE.apply(&[b"+", name].concat());
-            wanted != Features::NONE && Features::of_function(module, attributes).contains(wanted)
+            wanted != Features::NONE && Features::of_function(module, attributes).is_ok_and(|own| own.contains(wanted))
         }
     }
 }
 
 /// What the vectors of a function with these attributes can do.
 pub fn vectors(module: &Module, attributes: &Attributes) -> Vectors {
-    let features = Features::of_function(module, attributes);
+    let features = Features::of_function(module, attributes).unwrap_or(Features::NONE);
     // A kernel turns vector registers off, since it does not save them.
     let mut listed = attributes.string(module, "target-features").unwrap_or_default().split(|&byte| byte == b',');
     let is_off = listed.any(|feature| matches!(feature, b"-sse" | b"-sse2" | b"+soft-float"));

@@ -125,7 +125,7 @@ impl Policy {
                 Goal::Speed if has(AttributeKind::OptSize) || has(AttributeKind::MinSize) => Goal::Size,
                 goal => goal,
             },
-            features: Features::of_function(module, attributes),
+            features: Features::of_function(module, attributes)?,
             frame_pointer: match string("frame-pointer") {
                 None | Some(b"none") => FramePointer::Optional,
                 Some(b"non-leaf" | b"non-leaf-no-reserve") => FramePointer::UnlessLeaf,
