@@ -1,6 +1,7 @@
 //! What the optimizer may know of the processor.
 
 use crate::Features;
+use crate::policy::without_vectors;
 use pilaster_ir::{Attributes, Module, Vectors};
 
 /// Whether a function with these attributes has the feature that LLVM calls `name`.
@@ -19,12 +20,9 @@ pub fn implies_feature(module: &Module, attributes: &Attributes, name: &[u8]) ->
 /// What the vectors of a function with these attributes can do.
 pub fn vectors(module: &Module, attributes: &Attributes) -> Vectors {
     let features = Features::of_function(module, attributes).unwrap_or(Features::NONE);
-    // A kernel turns vector registers off, since it does not save them.
-    let mut listed = attributes.string(module, "target-features").unwrap_or_default().split(|&byte| byte == b',');
-    let is_off = listed.any(|feature| matches!(feature, b"-sse" | b"-sse2" | b"+soft-float"));
     let register_bits = if features.contains(Features::AVX2) { 256 } else { 128 };
     Vectors {
-        register_bits: if is_off { 0 } else { register_bits },
+        register_bits: if without_vectors(module, attributes).is_some() { 0 } else { register_bits },
         has_all_lane_widths: features.contains(Features::SSE41),
         shuffles_bytes: features.contains(Features::SSSE3),
         shifts_lanes_apart: features.contains(Features::AVX2),

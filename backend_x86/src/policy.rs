@@ -56,7 +56,6 @@ pub(crate) struct Policy {
     pub unwind_table: bool,
     pub return_thunk: bool,
     pub branch_target: bool,
-    /// The feature or attribute that forbids vector registers altogether.
     pub without_vectors: Option<&'static str>,
     /// The registers to zero on return, whether or not they were used.
     pub wiped: RegSet,
@@ -108,8 +107,7 @@ impl Policy {
         let stack_align = attributes.int(AttributeKind::AlignStack).max(module_align.map(|bytes| bytes as u64));
         ensure!(stack_align <= Some(MAX_STACK_ALIGN), "a stack alignment over {MAX_STACK_ALIGN} is not supported");
         let realigns = stack_align.is_some() || string("stackrealign").is_some();
-        let without_vectors = WITHOUT_VECTORS.iter().copied().find(|entry| is_in_force(module, attributes, entry));
-        let without_vectors = without_vectors.or(is_true("use-soft-float").then_some("use-soft-float"));
+        let without_vectors = without_vectors(module, attributes);
         let wiping = string("zero-call-used-regs").filter(|&mode| mode != b"skip");
         let hook = |key| {
             let Some(name) = string(key).filter(|_| !has(AttributeKind::Naked)) else { return Ok(None) };
@@ -164,6 +162,12 @@ impl Policy {
             exit_hook,
         })
     }
+}
+
+/// The feature or attribute that forbids vector registers altogether, as in a kernel that does not save them.
+pub(crate) fn without_vectors(module: &Module, attributes: &Attributes) -> Option<&'static str> {
+    let feature = WITHOUT_VECTORS.iter().copied().find(|entry| is_in_force(module, attributes, entry));
+    feature.or((attributes.string(module, "use-soft-float") == Some(b"true")).then_some("use-soft-float"))
 }
 
 /// Whether `entry` is the last that `target-features` says about its feature.
