@@ -10,7 +10,7 @@ fn flag(name: &str, value: u32) -> String {
 fn run(module: &str, main: &str) -> String {
     let sandbox = Sandbox::with(&[("a.ll", module), ("main.c", &format!("#include <stdio.h>\n{main}"))]);
     let [quick, optimized] = ["-O0", "-O2"]
-        .map(|level| sandbox.script(&format!("pilaster compile {level} a.ll; cc -w main.c a.o; ./a.out")));
+        .map(|level| sandbox.script(&format!("pilaster compile {level} a.ll; cc -w main.c a.o -lm; ./a.out")));
     assert_eq!(quick, optimized);
     quick
 }
@@ -164,4 +164,29 @@ fn processors_and_features_pass_vectors_as_with_llvm() {
         }
     }
     assert!(compared > 100, "{compared}");
+}
+
+#[test]
+fn strict_floating_point_minds_exceptions_and_the_rounding_mode() {
+    let module = r#"
+        define double @lesser(double %x, double %y) strictfp {
+            %less = call i1 @llvm.experimental.constrained.fcmp.f64(double %x, double %y, metadata !"olt",
+                metadata !"fpexcept.strict") strictfp
+            %r = select i1 %less, double %x, double %y
+            ret double %r
+        }
+        define double @nearest(double %x) strictfp "target-features"="+sse4.1" {
+            %r = call double @llvm.experimental.constrained.round.f64(double %x, metadata !"fpexcept.strict") strictfp
+            ret double %r
+        }"#;
+    let main = r#"
+        #include <fenv.h>
+        double lesser(double, double), nearest(double);
+        int main() {
+            double least = lesser(__builtin_nan(""), 2);
+            int raised = fetestexcept(FE_INVALID);
+            fesetround(FE_DOWNWARD);
+            printf("%g %d %g", least, raised, nearest(0.5));
+        }"#;
+    assert_eq!(run(module, main), "2 0 1");
 }

@@ -52,6 +52,8 @@ pub(crate) struct Policy {
     pub tail_calls: bool,
     /// Vector registers may be used for what is not floating point in the source.
     pub implicit_vectors: bool,
+    /// The program may look at the exceptions that floating point raises.
+    pub strict_floats: bool,
     pub naked: bool,
     pub unwind_table: bool,
     pub return_thunk: bool,
@@ -146,6 +148,7 @@ impl Policy {
             jump_tables: !is_true("no-jump-tables"),
             tail_calls: !is_true("disable-tail-calls") && wiping.is_none() && exit_hook.is_none(),
             implicit_vectors: !has(AttributeKind::NoImplicitFloat) && without_vectors.is_none(),
+            strict_floats: has(AttributeKind::StrictFp),
             naked: has(AttributeKind::Naked),
             unwind_table: has(AttributeKind::UwTable) || !has(AttributeKind::NoUnwind),
             return_thunk: has(AttributeKind::FnRetThunkExtern),

@@ -79,7 +79,8 @@ impl Select<'_> {
     }
 
     pub(super) fn may_redo(&self, inst: Inst) -> bool {
-        self.optimizing() || (self.function.block_of(inst) == self.block && !self.is_isolated)
+        let may_raise = self.policy.strict_floats && self.function.opcode(inst) == Opcode::FCmp;
+        !may_raise && (self.optimizing() || (self.function.block_of(inst) == self.block && !self.is_isolated))
     }
 
     /// Sets the flags for `value`. They are live from here on.

@@ -1,6 +1,7 @@
 //! Constrained operations. Nothing after this point folds or moves floating point, so the plain operation honours the
 //! rounding mode and raises the right exceptions, as long as it is not dropped.
 
+use super::is_short;
 use crate::legalize::rebuild::{Rebuild, Values};
 use pilaster_ir::*;
 
@@ -18,6 +19,13 @@ impl Rebuild<'_, '_> {
                     self.signal_if_unordered(values[0], values[1]);
                 }
                 self.fcmp(predicate, values[0], values[1])
+            }
+            // The inline code adds, and so depends on the rounding mode.
+            (Intrinsic::StrictRound, ..) => {
+                let wide = if is_short(ty) { Type::FLOAT } else { ty };
+                let value = self.convert_float(values[0], wide);
+                let rounded = self.call_math(Intrinsic::Round, wide, &[value]);
+                self.convert_float(rounded, ty)
             }
             // This comes first because `trunc` is also the name of an integer instruction.
             (_, _, Some(&plain)) => self.intrinsic(ty, plain, &values),
