@@ -190,3 +190,24 @@ fn strict_floating_point_minds_exceptions_and_the_rounding_mode() {
         }"#;
     assert_eq!(run(module, main), "2 0 1");
 }
+
+#[test]
+fn thread_local_lookups_avoid_the_plt_if_asked_to() {
+    let module = format!(
+        "@general = thread_local global i32 3
+        @local = internal thread_local global i32 4
+        define i32 @f() {{
+            %a = load volatile i32, ptr @general
+            %b = load volatile i32, ptr @local
+            %sum = add i32 %a, %b
+            ret i32 %sum
+        }}
+        {}",
+        flag("RtLibUseGOT", 1)
+    );
+    let sandbox = Sandbox::with(&[("a.ll", &module), ("main.c", "int f(void); int main() { return f() != 7; }")]);
+    let relocations = sandbox.script("pilaster compile --relocation-model pic a.ll; readelf -rW a.o");
+    assert!(["TLSGD", "TLSLD"].iter().all(|kind| relocations.contains(kind)), "{relocations}");
+    assert!(!relocations.contains("PLT32"), "{relocations}");
+    sandbox.script("cc main.c a.o; ./a.out; cc -shared a.o -o a.so; cc main.c ./a.so; ./a.out");
+}

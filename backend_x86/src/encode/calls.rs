@@ -79,14 +79,15 @@ impl Encoder {
         let (Some(variable), Some(routine)) = (row.rm.as_symbol(), function.thread_lookup) else {
             bail!("a thread-local lookup lacks its variable or its routine");
         };
+        let padding: &[u8] = if routine.via == Via::Got { &[0x66, 0x48] } else { &[0x66, 0x66, 0x48] };
         let (lea, kind, padding): (&[u8], _, &[u8]) = match row.op {
-            Op::ThreadAddress => (&[0x66, 0x48, 0x8d, 0x3d, 0, 0, 0, 0], elf::R_X86_64_TLSGD, &[0x66, 0x66, 0x48]),
+            Op::ThreadAddress => (&[0x66, 0x48, 0x8d, 0x3d, 0, 0, 0, 0], elf::R_X86_64_TLSGD, padding),
             _ => (&[0x48, 0x8d, 0x3d, 0, 0, 0, 0], elf::R_X86_64_TLSLD, &[]),
         };
         self.code.extend(lea);
         self.code.relocate(4, kind, variable, -4);
         self.code.extend(padding);
-        self.code.direct(CALL, routine, 0);
+        self.code.transfer(CALL, Op::CallIndirect, routine);
         Ok(())
     }
 }

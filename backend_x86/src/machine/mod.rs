@@ -210,8 +210,8 @@ pub struct MachineFunction {
     pub assembly: Option<Box<Assembly>>,
     pub exceptions: Exceptions,
     pub frame: FrameNeeds,
-    /// `__tls_get_addr`, if a row needs it.
-    pub thread_lookup: Option<Symbol>,
+    /// How `__tls_get_addr` is called, if a row needs it.
+    pub thread_lookup: Option<Rm>,
     /// Whether debug information needs to know where each row ends up.
     pub is_described: bool,
 }

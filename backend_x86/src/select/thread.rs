@@ -52,7 +52,7 @@ impl Select<'_> {
 
     fn look_up(&mut self, op: Op, name: Rm) -> Reg {
         self.out.frame.calls = true;
-        self.out.thread_lookup = Some(self.target.symbol(b"__tls_get_addr"));
+        self.out.thread_lookup = Some(self.direct_callee(self.target.symbol(b"__tls_get_addr"), true));
         self.emit(Row::of(op).rm(name).writes(RegSet::ALL.without(Abi::C.trusted)));
         self.take(Class::Int, Reg::RAX)
     }
