@@ -32,6 +32,10 @@ fn each_refusal_names_its_cause() {
         (function(r#"gc "shadow-stack""#), "`gc`"),
         (function("prefix i32 1"), "`prefix`"),
         (r#"define double @f() "target-features"="-sse2" { ret double 1.0 }"#.into(), "`-sse2`"),
+        (
+            "define preserve_nonecc void @f(ptr %p, ...) { call void @llvm.va_start.p0(ptr %p)  ret void }".into(),
+            "`preserve_nonecc`",
+        ),
         (calling("swiftcc void %p()"), "`swiftcc`"),
         (calling("void %p(ptr swiftself %p)"), "`swiftself`"),
         (calling(r#"void %p() ["deopt"()]"#), "deopt"),
@@ -210,4 +214,23 @@ fn thread_local_lookups_avoid_the_plt_if_asked_to() {
     assert!(["TLSGD", "TLSLD"].iter().all(|kind| relocations.contains(kind)), "{relocations}");
     assert!(!relocations.contains("PLT32"), "{relocations}");
     sandbox.script("cc main.c a.o; ./a.out; cc -shared a.o -o a.so; cc main.c ./a.so; ./a.out");
+}
+
+#[test]
+fn preserve_none_passes_arguments_in_every_register() {
+    let module = r#"
+        define preserve_nonecc i64 @f(ptr nest %r12, i64, i64, i64, i64, i64, i64, i64, i64, i64, i64 %r11) noinline
+                "probe-stack"="inline-asm" {
+            %buffer = alloca [100000 x i8]
+            store volatile i8 0, ptr %buffer
+            %chain = ptrtoint ptr %r12 to i64
+            %sum = add i64 %chain, %r11
+            ret i64 %sum
+        }"#;
+    let main = r#"
+        long probe(void);
+        __asm__(".text; probe: push %rbx; push %r12; push %r13; push %r14; push %r15; mov $30, %r12; mov $4, %r11;"
+                "call f; pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; ret");
+        int main() { printf("%ld", probe()); }"#;
+    assert_eq!(run(module, main), "34");
 }

@@ -7,6 +7,8 @@ use pilaster_ir::{Align, Convention, Module, Result, Type, bail, ensure};
 pub(crate) struct Abi {
     pub integers: &'static [Reg],
     pub vectors: usize,
+    /// Where a `nest` argument goes, unless it is passed like any other.
+    static_chain: Option<Reg>,
     /// Windows: an argument's position picks its register, and the caller leaves room to store those.
     pub positional: bool,
     /// What a callee keeps, its results aside.
@@ -18,6 +20,7 @@ pub(crate) struct Abi {
 const SYSTEM_V: Abi = Abi {
     integers: &[Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9],
     vectors: 8,
+    static_chain: Some(Reg::R10),
     positional: false,
     preserved: RegSet::CALLEE_SAVED,
     trusted: RegSet::CALLEE_SAVED,
@@ -29,6 +32,7 @@ const WINDOWS: Abi = {
     Abi {
         integers: &[Reg::RCX, Reg::RDX, Reg::R8, Reg::R9],
         vectors: 4,
+        static_chain: Some(Reg::R10),
         positional: true,
         preserved: RegSet(general.0 | xmm6_and_up),
         trusted: general,
@@ -61,6 +65,7 @@ const PRESERVE_NONE: Abi = Abi {
         Reg::R11,
         Reg::RAX,
     ],
+    static_chain: None,
     preserved: RegSet::STACK,
     trusted: RegSet::STACK,
     ..SYSTEM_V
@@ -188,7 +193,10 @@ impl Assigner {
             Passing::Plain if is_integer && let Some(register) = self.integer_register() => {
                 Ok(Place::Register(register))
             }
-            Passing::Nest => Ok(Place::Register(Reg::R10)),
+            Passing::Nest => match self.abi.static_chain {
+                Some(register) => Ok(Place::Register(register)),
+                None => self.assign(module, ty, Passing::Plain),
+            },
             _ if self.abi.positional => self.assign_by_position(is_integer, passing),
             _ => self.assign_by_class(module, ty, is_integer, passing),
         }

@@ -44,7 +44,7 @@ pub(crate) struct Policy {
     pub features: Features,
     pub frame_pointer: FramePointer,
     pub protector: Protector,
-    pub probe_interval: Option<u32>,
+    pub probe_interval: Option<i32>,
     /// The caller's alignment of the stack is not to be trusted, and calls get this one.
     pub realign: Option<Align>,
     pub red_zone: bool,
@@ -142,7 +142,7 @@ impl Policy {
             // A named probe routine does what the inline probes do.
             probe_interval: string("probe-stack")
                 .filter(|_| string("no-stack-arg-probe").is_none())
-                .map(|_| number("stack-probe-size").unwrap_or(PAGE_SIZE).clamp(16, 1 << 30) & !15),
+                .map(|_| number("stack-probe-size").unwrap_or(PAGE_SIZE).clamp(16, 1 << 30) as i32 & !15),
             realign: realigns.then(|| Align::at_least(stack_align.unwrap_or(0).max(16))),
             red_zone: !has(AttributeKind::NoRedZone),
             jump_tables: !is_true("no-jump-tables"),

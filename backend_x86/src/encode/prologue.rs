@@ -7,8 +7,6 @@ use crate::machine::{Block, MachineFunction, Op, Reg, Rm, Row, Size};
 /// Up to this many pages of a frame are touched without a loop.
 const MAX_UNROLLED_PROBES: i32 = 3;
 
-const PAGE_SIZE: u32 = 4096;
-
 impl Encoder {
     pub(super) fn start(&mut self, function: &MachineFunction) {
         if function.frame.branch_target {
@@ -67,8 +65,7 @@ impl Encoder {
     /// Lowers the stack pointer past the slots, never skipping a guard page.
     fn reserve(&mut self, function: &MachineFunction) {
         let (mut depth, bottom) = (self.frame.pushed_depth, self.frame.pushed_depth + self.frame.reserved);
-        if function.frame.probe_interval.is_some() {
-            let interval = probe_interval(function);
+        if let Some(interval) = function.frame.probe_interval {
             let pages = self.frame.reserved / interval;
             if pages > MAX_UNROLLED_PROBES {
                 depth += pages * interval;
@@ -87,9 +84,11 @@ impl Encoder {
         }
     }
 
-    /// No calling convention passes or preserves anything in `r11`, so it can hold the end.
+    /// `r11` holds the end. Some conventions pass or preserve a value in it, which waits at the top of the new space.
     fn probe_in_loop(&mut self, interval: i32, distance: i32, final_depth: i32) {
-        self.code.put(&Row::new(Op::Lea, Size::B8).dst(Reg::R11).rm(Rm::at(Reg::RSP).plus(-distance)));
+        self.code.in_opcode(Op::Push, Reg::R11);
+        self.stack_moved(final_depth - distance + 8);
+        self.code.put(&Row::new(Op::Lea, Size::B8).dst(Reg::R11).rm(Rm::at(Reg::RSP).plus(8 - distance)));
         if !self.frame.has_pointer {
             self.rule(FrameRule::BaseAndDepth(Reg::R11.dwarf_number(), final_depth));
         }
@@ -97,10 +96,11 @@ impl Encoder {
         if !self.frame.has_pointer {
             self.rule(FrameRule::Base(Reg::RSP.dwarf_number()));
         }
+        self.code.put(&Row::new(Op::Mov, Size::B8).dst(Reg::R11).rm(Rm::at(Reg::RSP).plus(distance - 8)));
     }
 
     pub(super) fn probe_to(&mut self, function: &MachineFunction, end: Reg) {
-        self.probe_down_to(end, probe_interval(function));
+        self.probe_down_to(end, function.frame.probe_interval.expect("only a function with probes has such a row"));
     }
 
     fn probe_down_to(&mut self, end: Reg, interval: i32) {
@@ -170,8 +170,3 @@ impl Encoder {
 /// In the one of its two encodings that debuggers and profilers look for.
 const MOV_RBP_RSP: [u8; 3] = [0x48, 0x89, 0xe5];
 const JUMP_IF_ABOVE: u8 = 0x77;
-
-/// A whole number of stack alignments, which an immediate can hold.
-fn probe_interval(function: &MachineFunction) -> i32 {
-    (function.frame.probe_interval.unwrap_or(PAGE_SIZE).clamp(16, 1 << 30) & !15) as i32
-}

@@ -99,8 +99,8 @@ pub struct FrameNeeds {
     pub always_saved: RegSet,
     /// Whether a function that makes no calls may use the bytes below the stack pointer.
     pub red_zone: bool,
-    /// A frame larger than this many bytes is touched at that interval as it is made.
-    pub probe_interval: Option<u32>,
+    /// A frame larger than this many bytes is touched at that interval as it is made. It is a multiple of 16.
+    pub probe_interval: Option<i32>,
     /// There is neither prologue nor epilogue.
     pub naked: bool,
     /// The prologue stands at each [`Op::Enter`] row, and not at the start.

@@ -2,8 +2,9 @@
 
 use super::Select;
 use super::call::{RegisterArguments, Source};
+use crate::abi::Abi;
 use crate::machine::*;
-use pilaster_ir::{Align, Type, Value};
+use pilaster_ir::{Align, Type, Value, error};
 
 /// The save area holds the six general argument registers, then the eight vector ones.
 const GENERAL_AREA: i32 = 6 * 8;
@@ -54,6 +55,9 @@ impl Select<'_> {
     }
 
     pub(super) fn va_start(&mut self, list: Value) {
+        if self.tables.signature.assigner().abi.integers.len() > Abi::C.integers.len() {
+            return self.refuse(error!("`llvm.va_start` is not supported with `preserve_nonecc`"));
+        }
         self.keep_unnamed();
         let (named, list) = (self.tables.signature.assigner(), self.memory(list));
         let on_stack = Rm::INCOMING.plus(named.stack_size as i32);

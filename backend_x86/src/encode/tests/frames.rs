@@ -22,7 +22,7 @@ fn random_function(rng: &mut Rng) -> MachineFunction {
         realign: (calls && rng.u8(..4) == 0).then(|| Align::at_least(32)),
         preserved: RegSet::CALLEE_SAVED,
         red_zone: rng.bool(),
-        probe_interval: rng.bool().then_some(PAGE as u32),
+        probe_interval: rng.bool().then_some(PAGE as i32),
         unwind_table: true,
         ..FrameNeeds::default()
     };
@@ -100,6 +100,7 @@ impl Machine {
         };
         let dst = || index(instruction.op0_register());
         match instruction.mnemonic() {
+            Mnemonic::Mov if instruction.op1_kind() == OpKind::Memory => registers[dst()] = self.memory[&address()],
             Mnemonic::Mov | Mnemonic::Lea => registers[dst()] = source(),
             Mnemonic::Add => registers[dst()] += source(),
             Mnemonic::Sub => registers[dst()] -= source(),
