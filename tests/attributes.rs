@@ -234,3 +234,20 @@ fn preserve_none_passes_arguments_in_every_register() {
         int main() { printf("%ld", probe()); }"#;
     assert_eq!(run(module, main), "34");
 }
+
+#[test]
+fn the_stack_protector_keeps_what_overflows_most_easily_next_to_the_guard() {
+    let declarations = ["%large = alloca [4 x i32]", "%small = alloca [2 x i8]", "%exposed = alloca i32"];
+    let main = r#"
+        void f(void);
+        void see(char *large, char *small, char *exposed) { printf("%d %d", large > small, small > exposed); }
+        int main() { f(); }"#;
+    for (attribute, order) in [("sspstrong", [0, 1, 2]), ("sspstrong", [2, 1, 0]), ("sspreq", [1, 2, 0])] {
+        let module = format!(
+            "declare void @see(ptr, ptr, ptr)
+            define void @f() {attribute} {{ {} call void @see(ptr %large, ptr %small, ptr %exposed)  ret void }}",
+            order.map(|index| declarations[index]).join("\n")
+        );
+        assert_eq!(run(&module, main), "1 1", "{module}");
+    }
+}

@@ -16,8 +16,8 @@ pub(crate) enum FramePointer {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Protector {
     None,
-    /// Those with a character array of at least this many bytes.
-    Buffers(u64),
+    /// Those with a character array of at least the buffer size.
+    Buffers,
     /// Those with any array, or any variable whose address is taken.
     Strong,
     All,
@@ -44,6 +44,8 @@ pub(crate) struct Policy {
     pub features: Features,
     pub frame_pointer: FramePointer,
     pub protector: Protector,
+    /// From this many bytes on, the protector takes an array for a buffer.
+    pub buffer_size: u32,
     pub probe_interval: Option<i32>,
     /// The caller's alignment of the stack is not to be trusted, and calls get this one.
     pub realign: Option<Align>,
@@ -134,11 +136,10 @@ impl Policy {
             protector: match () {
                 () if has(AttributeKind::SspReq) => Protector::All,
                 () if has(AttributeKind::SspStrong) => Protector::Strong,
-                () if has(AttributeKind::Ssp) => {
-                    Protector::Buffers(number("stack-protector-buffer-size").unwrap_or(8).into())
-                }
+                () if has(AttributeKind::Ssp) => Protector::Buffers,
                 () => Protector::None,
             },
+            buffer_size: number("stack-protector-buffer-size").unwrap_or(8),
             // A named probe routine does what the inline probes do.
             probe_interval: string("probe-stack")
                 .filter(|_| string("no-stack-arg-probe").is_none())

@@ -121,9 +121,9 @@ impl Frame {
 
     /// Orders slots from the top: by role, and then so that the most references per byte lie next to the base.
     fn rank(&self, slot: &SlotData) -> u32 {
-        const MAX_DENSITY: u32 = (1 << 30) - 1;
+        const MAX_DENSITY: u32 = (1 << 29) - 1;
         let density = (slot.weight.saturating_mul(64) / slot.size.max(1)).min(MAX_DENSITY);
-        (slot.role as u32) << 30 | if self.has_pointer { MAX_DENSITY - density } else { density }
+        (slot.role as u32) << 29 | if self.has_pointer { MAX_DENSITY - density } else { density }
     }
 
     /// Each saved vector register, with its depth, its size and its address.

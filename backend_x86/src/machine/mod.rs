@@ -70,6 +70,10 @@ pub struct SlotData {
 pub enum SlotRole {
     Guard,
     Buffer,
+    /// An array below the size that counts as a buffer.
+    SmallArray,
+    /// A variable whose address is taken.
+    Exposed,
     Variable,
 }
 

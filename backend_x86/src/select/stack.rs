@@ -78,14 +78,14 @@ impl Select<'_> {
             let inst = self.tables.survey.allocas[index];
             let home = self.tables.survey.homes[self.function.dest(inst).expect("an object has an address")];
             let role = self.role(inst);
-            is_protected |= role == SlotRole::Buffer;
+            is_protected |= role != SlotRole::Variable;
             if let Some(slot) = home.slot {
                 self.out.slots[slot].role = role;
                 // A debugger may look at a variable that no code names.
                 self.out.slots[slot].weight = home.uses.max(u32::from(!self.optimizing()));
             }
         }
-        is_protected = is_protected || (self.policy.protector == Protector::Strong && self.takes_addresses());
+        is_protected |= matches!(self.policy.protector, Protector::Strong | Protector::All) && self.mark_exposed();
         if is_protected && !self.policy.naked {
             let guard = self.out.add_slot(8, Align::at_least(8));
             self.out.slots[guard].role = SlotRole::Guard;
@@ -95,30 +95,42 @@ impl Select<'_> {
 
     #[inline]
     fn role(&self, inst: Inst) -> SlotRole {
-        let matters = |element, length| match self.policy.protector {
-            Protector::Buffers(least) => element == Type::I8 && length >= least,
-            _ => true,
-        };
         if self.policy.protector == Protector::None || self.function.opcode(inst) != Opcode::Alloca {
             return SlotRole::Variable;
         }
         let (ty, count) = (self.function.detail::<Allocation>(inst).ty, self.function.operand(inst, 0));
-        let is_buffer = self.number(count) != Some(1) || holds_array(&self.module.types, ty, &matters);
-        if is_buffer { SlotRole::Buffer } else { SlotRole::Variable }
+        let (types, is_strong) = (&self.module.types, self.policy.protector != Protector::Buffers);
+        let is_buffer = |element, length: u64| {
+            (is_strong || element == Type::I8)
+                && types.size(element).saturating_mul(length) >= self.policy.buffer_size.into()
+        };
+        match () {
+            () if self.number(count) != Some(1) || holds_array(types, ty, &is_buffer) => SlotRole::Buffer,
+            () if is_strong && holds_array(types, ty, &|_, _| true) => SlotRole::SmallArray,
+            () => SlotRole::Variable,
+        }
     }
 
-    /// Whether the address of any `alloca` is used for more than loading and storing.
-    fn takes_addresses(&self) -> bool {
-        let function = self.function;
-        function.insts().any(|inst| {
+    /// Marks each `alloca` whose address is used for more than loading and storing. Returns whether there is one.
+    fn mark_exposed(&mut self) -> bool {
+        let (function, mut found) = (self.function, false);
+        for inst in function.insts() {
             let operands = function.operands(inst);
             let escaping = match (function.opcode(inst), function.intrinsic(inst)) {
                 (Opcode::Load, _) | (_, Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)) => &[],
                 (Opcode::Store, _) => &operands[..1],
                 _ => operands,
             };
-            escaping.iter().any(|&operand| self.defined_by(operand, Opcode::Alloca).is_some())
-        })
+            for &operand in escaping {
+                if self.defined_by(operand, Opcode::Alloca).is_some() {
+                    found = true;
+                    if let Some(slot) = self.tables.survey.homes[operand].slot {
+                        self.out.slots[slot].role = self.out.slots[slot].role.min(SlotRole::Exposed);
+                    }
+                }
+            }
+        }
+        found
     }
 
     /// A stack object whose address takes code.
