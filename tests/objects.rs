@@ -157,3 +157,28 @@ fn a_thread_local_constant_follows_the_thread_pointer() {
         sandbox.script(&format!("pilaster compile {level} a.ll; cc main.c a.o -lpthread; ./a.out"));
     }
 }
+
+#[test]
+fn sections_get_the_flags_that_their_names_and_models_ask_for() {
+    let module = r#"
+        module asm ".section .lbss.text; .zero 1; .section far, \22awl\22; .type one, @gnu_unique_object; one: .byte 1"
+        @named = dso_local global i32 1, section ".ldata.named"
+        @modelled = global i32 1, section "own", code_model "large"
+        @bitcode = constant i8 1, section ".llvm.lto"
+        define ptr @f() { ret ptr @named }
+        !llvm.commandline = !{!0}
+        !0 = !{!"clang -c"}"#;
+    let lines = describe(module, "", "-h -S -r -p .GCC.command.line");
+    for parts in [
+        [".lbss.text NOBITS", " WAl "],
+        ["far PROGBITS", " WAl "],
+        [".ldata.named ", " WAl "],
+        ["own PROGBITS", " WAl "],
+        [".llvm.lto ", " E "],
+        ["GOTPCREL", " named "],
+        ["[ 1]", "clang -c"],
+        ["OS/ABI", "GNU"],
+    ] {
+        assert_has(&lines, &parts);
+    }
+}

@@ -1,6 +1,7 @@
 //! What holds for all code of one module: how symbols are reached, and what the module's flags ask for.
 
 use crate::machine::{Goal, Rm, Segment};
+use crate::object::is_large_section;
 use crate::object::{Assembly, Symbol};
 use alloc::string::String;
 use core::hash::BuildHasher;
@@ -148,7 +149,8 @@ impl<'m> Target<'m> {
     /// Whether a variable goes where the linker may put it more than 2 GiB from the code.
     #[inline]
     pub(crate) fn is_large(&self, data: &GlobalData) -> bool {
-        (self.largest_near_size.is_some() || data.rare.is_some()) && self.is_large_by_model(data)
+        (self.largest_near_size.is_some() || data.rare.is_some() || data.section.is_some())
+            && self.is_large_by_model(data)
     }
 
     fn is_large_by_model(&self, data: &GlobalData) -> bool {
@@ -158,6 +160,7 @@ impl<'m> Target<'m> {
         }
         match (data.rare.as_ref().and_then(|rare| rare.code_model), self.largest_near_size) {
             (Some(model), _) => model == CodeModel::Large,
+            (None, _) if data.section.is_some_and(|name| is_large_section(self.module.text(name))) => true,
             (None, None) => false,
             // Only a definition tells the real size.
             (None, Some(largest)) => {

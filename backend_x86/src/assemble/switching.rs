@@ -4,12 +4,12 @@ use super::Assembler;
 use super::directive::type_name;
 use super::sections::{Owner, Part};
 use super::source::{Cursor, integer, shown};
-use crate::object::{Grouping, SectionHeader};
+use crate::object::{Grouping, SHF_LARGE, SectionHeader};
 use object::elf::*;
 use pilaster_ir::{Result, bail, ensure, error};
 
 /// The letter of each flag, as `.section` spells it.
-pub const FLAG_LETTERS: [(u8, SectionFlags); 9] = [
+pub const FLAG_LETTERS: [(u8, SectionFlags); 10] = [
     (b'a', SHF_ALLOC),
     (b'w', SHF_WRITE),
     (b'x', SHF_EXECINSTR),
@@ -17,6 +17,7 @@ pub const FLAG_LETTERS: [(u8, SectionFlags); 9] = [
     (b'S', SHF_STRINGS),
     (b'T', SHF_TLS),
     (b'R', SHF_GNU_RETAIN),
+    (b'l', SHF_LARGE),
     (b'e', SHF_EXCLUDE),
     (b'G', SHF_GROUP),
 ];
@@ -32,13 +33,16 @@ pub const TYPE_NAMES: [(&str, SectionType); 7] = [
 ];
 
 /// What a section is by its name, or by the start of its name up to a dot.
-const KNOWN: [(&str, SectionType, &str); 14] = [
+const KNOWN: [(&str, SectionType, &str); 17] = [
     (".text", SHT_PROGBITS, "ax"),
     (".init", SHT_PROGBITS, "ax"),
     (".fini", SHT_PROGBITS, "ax"),
     (".rodata", SHT_PROGBITS, "a"),
     (".data", SHT_PROGBITS, "aw"),
     (".bss", SHT_NOBITS, "aw"),
+    (".lrodata", SHT_PROGBITS, "al"),
+    (".ldata", SHT_PROGBITS, "awl"),
+    (".lbss", SHT_NOBITS, "awl"),
     (".tdata", SHT_PROGBITS, "awT"),
     (".tbss", SHT_NOBITS, "awT"),
     (".init_array", SHT_INIT_ARRAY, "aw"),

@@ -201,7 +201,8 @@ impl<'a> Plan<'a> {
     }
 
     fn write_headers(&self, file: &mut [u8], mut offset: usize) {
-        let is_gnu = self.symbols.iter().any(|&(entry, _)| self.object.entries[entry].kind == elf::STT_GNU_IFUNC)
+        let mut symbols = self.symbols.iter().map(|&(entry, _)| &self.object.entries[entry]);
+        let is_gnu = symbols.any(|data| data.kind == elf::STT_GNU_IFUNC || data.binding == elf::STB_GNU_UNIQUE)
             || self.object.sections.iter().any(|section| section.shape.has(elf::SHF_GNU_RETAIN));
         let header = FileHeader64 {
             e_ident: elf::Ident {

@@ -22,14 +22,30 @@ const THREAD_DATA: Shape = Shape::new(b".tdata", elf::SHT_PROGBITS, THREAD_LOCAL
 const THREAD_ZEROED: Shape = Shape::new(b".tbss", elf::SHT_NOBITS, THREAD_LOCAL);
 
 /// Marks a section that linkers put beyond the others, where it need not be within 2 GiB of the code.
-const LARGE: u64 = 0x1000_0000;
+pub const SHF_LARGE: SectionFlags = SectionFlags(0x1000_0000);
 const LARGE_ZEROED: Shape = large(b".lbss", ZEROED);
 const LARGE_DATA: Shape = large(b".ldata", DATA);
 const LARGE_READ_ONLY: Shape = large(b".lrodata", READ_ONLY);
 
-const fn large(name: &'static [u8], like: Shape<'static>) -> Shape<'static> {
-    Shape { name, flags: SectionFlags(like.flags.0 | LARGE), ..like }
+const fn large<'a>(name: &'a [u8], like: Shape<'a>) -> Shape<'a> {
+    Shape { name, flags: SectionFlags(like.flags.0 | SHF_LARGE.0), ..like }
 }
+
+/// Whether linkers put the section `name` beyond the others.
+pub fn is_large_section(name: &[u8]) -> bool {
+    [LARGE_ZEROED, LARGE_DATA, LARGE_READ_ONLY].iter().any(|shape| is_named(name, shape))
+}
+
+/// Whether `name` is that of `shape`, or starts with it and a dot.
+fn is_named(name: &[u8], shape: &Shape<'_>) -> bool {
+    matches!(name.strip_prefix(shape.name), Some([] | [b'.', ..]))
+}
+
+/// Sections that the linker reads and leaves out of its output.
+const EXCLUDED: [Shape; 2] = [
+    Shape::new(b".llvm.offloading", elf::SectionType(0x6fff_4c0b), elf::SHF_EXCLUDE),
+    Shape::new(b".llvm.lto", elf::SectionType(0x6fff_4c0c), elf::SHF_EXCLUDE),
+];
 
 /// Sections that only tools read.
 const UNLOADED: [&[u8]; 6] =
@@ -118,7 +134,6 @@ pub fn explicit<'a>(module: &'a Module, data: &GlobalData, usual: Shape<'a>) -> 
         attributes.string(module, key.or(usual.name.starts_with(READ_ONLY.name).then_some("rodata-section"))?)
     });
     let name = name.filter(|name| !name.is_empty())?;
-    let is_named = |shape: &Shape| name.strip_prefix(shape.name).is_some_and(|rest| matches!(rest, [] | [b'.', ..]));
     let known = [
         ZEROED,
         LARGE_ZEROED,
@@ -131,11 +146,14 @@ pub fn explicit<'a>(module: &'a Module, data: &GlobalData, usual: Shape<'a>) -> 
         PREINIT_ARRAY,
     ]
     .into_iter()
-    .find(is_named);
+    .chain(EXCLUDED)
+    .find(|shape| is_named(name, shape));
+    let is_large = data.rare.as_ref().is_some_and(|rare| rare.code_model == Some(CodeModel::Large));
     Some(match known {
         Some(shape) => Shape { name, ..shape },
         None if name.starts_with(b".note") => Shape { name, kind: elf::SHT_NOTE, ..usual },
         None if UNLOADED.contains(&name) => Shape::new(name, elf::SHT_PROGBITS, SectionFlags(0)),
+        None if is_large => large(name, usual),
         None => Shape { name, ..usual },
     })
 }

@@ -81,6 +81,11 @@ pub(super) fn write_notes(layout: &mut Layout<'_, '_>) {
         append(sections::tool_strings(b".deplibs", elf::SHT_LLVM_DEPENDENT_LIBRARIES), 1, libraries);
     }
 
+    let commands = strings(b"llvm.commandline");
+    if !commands.is_empty() {
+        append(sections::tool_strings(b".GCC.command.line", elf::SHT_PROGBITS), 1, [&[0], &commands[..]].concat());
+    }
+
     let is_set = |flag| module.flag(flag).is_some_and(|value| value != 0);
     let stack = if is_set("executable-stack") { elf::SHF_EXECINSTR } else { SectionFlags(0) };
     append(Shape::new(b".note.GNU-stack", elf::SHT_PROGBITS, stack), 1, Vec::new());
