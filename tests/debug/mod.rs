@@ -54,6 +54,19 @@ fn addr2line_finds_an_inlined_call() {
 }
 
 #[test]
+fn a_lower_bound_of_zero_is_stated_unless_the_language_implies_it() {
+    let array = "!90 = !DICompositeType(tag: DW_TAG_array_type, baseType: !5, size: 128, elements: !{!91})
+        !91 = !DISubrange(count: 4, lowerBound: 0)";
+    for (language, is_stated) in [("DW_LANG_C11", false), ("DW_LANG_Fortran95", true), ("DW_LANG_Pascal83", true)] {
+        let module = INLINED.replace("DW_LANG_C11", language).replace("type: !12)", "type: !90)") + array;
+        let entries =
+            Sandbox::with(&[("a.ll", &module)]).script("pilaster compile a.ll; readelf --debug-dump=info a.o");
+        assert!(entries.contains("DW_AT_count"), "{entries}");
+        assert_eq!(entries.contains("DW_AT_lower_bound"), is_stated, "{language}");
+    }
+}
+
+#[test]
 fn split_information_leaves_the_object() {
     let sandbox = Sandbox::with(&[("a.ll", INLINED)]);
     for _ in 0..2 {

@@ -92,13 +92,19 @@ struct Style {
     is_brief: bool,
     /// A function may lack a prototype.
     is_c: bool,
+    /// A debugger takes an array without a lower bound to start at zero.
+    counts_from_zero: bool,
 }
 
 impl Style {
     fn of(unit: Node<'_>) -> Style {
         use gimli::{DW_LANG_C, DW_LANG_C11, DW_LANG_C17, DW_LANG_C89, DW_LANG_C99, DW_LANG_ObjC};
         let dialects = [DW_LANG_C89, DW_LANG_C, DW_LANG_C99, DW_LANG_C11, DW_LANG_C17, DW_LANG_ObjC];
-        Style { is_brief: unit.number(Field::EmissionKind) != FULL_DEBUG, is_c: dialects.contains(&language(unit)) }
+        Style {
+            is_brief: unit.number(Field::EmissionKind) != FULL_DEBUG,
+            is_c: dialects.contains(&language(unit)),
+            counts_from_zero: language(unit).default_lower_bound() == Some(0),
+        }
     }
 }
 

@@ -213,7 +213,8 @@ impl Describer<'_> {
         self.out.name(node);
         self.out.refer(DW_AT_type, node.get(Field::BaseType));
         self.out.nonzero(DW_AT_byte_size, node.number(Field::Size) / 8);
-        if node.integer(Field::LowerBound).is_none_or(|bound| bound.magnitude != 0 || !node.is(Field::Count)) {
+        let is_zero = node.integer(Field::LowerBound).is_some_and(|bound| bound.magnitude == 0);
+        if !(is_zero && self.style.counts_from_zero && node.is(Field::Count)) {
             self.property(DW_AT_lower_bound, node, Field::LowerBound);
         }
         if !node.integer(Field::Count).is_some_and(|count| count.negative) {
