@@ -120,11 +120,8 @@ impl Wrapper {
         }
         self.doors.arrange();
         self.doors.dedup();
-        // A prologue changes the flags, and may use r11 to probe the stack.
-        let is_open = |&door: &Node| {
-            !flags::are_needed_by(&subject.rows[flow.nodes[door].first as usize..])
-                && !subject.liveness.before(door).has(Reg::R11)
-        };
+        // A prologue changes the flags.
+        let is_open = |&door: &Node| !flags::are_needed_by(&subject.rows[flow.nodes[door].first as usize..]);
         if !(1..=MAX_DOORS).contains(&self.doors.len()) || framed > 1.0 - MIN_SPARED || !self.doors.iter().all(is_open)
         {
             return false;
@@ -161,7 +158,7 @@ impl Wrapper {
             return None;
         }
         let mut names: Names = core::array::from_fn(Reg::physical);
-        let mut spare = RegSet::GENERAL.without(subject.saved | subject.reserved | Reg::R11.bit());
+        let mut spare = RegSet::GENERAL.without(subject.saved | subject.reserved);
         for register in used.iter() {
             let free = spare.without(conflicts[register.index()]).when(!register.is_vector());
             names[register.index()] = (free & partners[register.index()]).last().or(free.last())?;
