@@ -103,6 +103,19 @@ impl Abi {
     }
 }
 
+/// The psABI's `va_list`, and the area in which a variadic function saves its argument registers.
+pub(crate) mod va_list {
+    pub const INTEGER_OFFSET: i32 = 0;
+    pub const VECTOR_OFFSET: i32 = 4;
+    pub const STACK_AREA: i32 = 8;
+    pub const REGISTER_AREA: i32 = 16;
+    pub const SIZE: u8 = 24;
+
+    /// The area holds the six general argument registers, then the eight vector ones.
+    pub const INTEGERS_END: i32 = 6 * 8;
+    pub const VECTORS_END: i32 = INTEGERS_END + 8 * 16;
+}
+
 /// Where an argument is.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Place {

@@ -36,7 +36,7 @@
 //!
 //! `survey` finds the illegal rows, and most functions have none. Otherwise `rebuild` copies the function and lowers
 //! those rows. A lowering may emit operations of any type, which are lowered in turn, so each is written once for
-//! all widths and shapes. Only `machine`, `convention` and `atomic` know the processor.
+//! all widths and shapes. Only `machine`, `convention`, `variadic` and `atomic` know the processor.
 
 mod arithmetic;
 mod atomic;
@@ -56,6 +56,7 @@ mod rebuild;
 mod records;
 mod reinterpret;
 mod survey;
+mod variadic;
 mod vector;
 
 use crate::Features;

@@ -2,7 +2,7 @@
 
 use super::Select;
 use super::call::{RegisterArguments, Source, extension_of, passing_of, returns_pairs};
-use super::intrinsic::RETURN_ADDRESS;
+use super::state::RETURN_ADDRESS;
 use crate::abi::{Abi, Assigner, Place, ResultAssigner, UPPER_HALVES};
 use crate::machine::*;
 use crate::object::Symbol;

@@ -1,15 +1,10 @@
-//! Sends each legal intrinsic to its code, and has the code for those that ask about the frame or the machine.
+//! Sends each legal intrinsic to its code.
 
 use super::bits::overflow_condition;
 use super::survey::is_identity;
 use super::{Select, own_register};
 use crate::machine::*;
-use alloc::string::String;
-use pilaster_ir::{ConstantKind, Def, Effects, Inst, IntPredicate, Intrinsic, Opcode, Type, Value, error};
-
-/// How many callers up `llvm.frameaddress` and `llvm.returnaddress` look.
-const MAX_FRAME_DEPTH: i64 = 1 << 16;
-pub(super) const RETURN_ADDRESS: i32 = -8;
+use pilaster_ir::{Def, Effects, Inst, IntPredicate, Intrinsic, Opcode, Type, Value, error};
 
 #[inline]
 pub(super) fn has_no_code(intrinsic: Intrinsic) -> bool {
@@ -147,62 +142,6 @@ impl Select<'_> {
         }
     }
 
-    /// The answer of an intrinsic that asks about the frame or the processor.
-    fn machine_state(&mut self, inst: Inst, intrinsic: Intrinsic) -> Option<Reg> {
-        use Intrinsic::*;
-        let (first, load) = (self.function.operand(inst, 0), |address| Row::new(Op::Mov, Size::B8).rm(address));
-        Some(match intrinsic {
-            ThreadPointer => self.thread_pointer(),
-            StackGuard => self.load_guard(),
-            StackSave | StackAddress => Reg::RSP,
-            ReadRegister | ReadVolatileRegister => self.named_register(first)?,
-            DynamicAreaOffset => {
-                let zero = self.define(Class::Int, Row::constant(Reg::NONE, 0));
-                self.apply_imm(Op::AboveArguments, Size::B8, zero, 1)
-            }
-            AddressOfReturnAddress => self.lea(Rm::INCOMING.plus(RETURN_ADDRESS)),
-            ReturnAddress if self.number(first) == Some(0) => {
-                self.define(Class::Int, load(Rm::INCOMING.plus(RETURN_ADDRESS)))
-            }
-            ReturnAddress | FrameAddress => {
-                self.out.frame.frame_pointer = true;
-                let depth = self.number(first).filter(|depth| (0..=MAX_FRAME_DEPTH).contains(depth))?;
-                let frame = (0..depth).fold(Reg::RBP, |frame, _| self.define(Class::Int, load(Rm::at(frame))));
-                if intrinsic == FrameAddress { frame } else { self.define(Class::Int, load(Rm::at(frame).plus(8))) }
-            }
-            EhDwarfCfa => {
-                let offset = self.extended(first, Size::B8, true);
-                self.lea(Rm::INCOMING.indexed(offset, 0))
-            }
-            ReadCycleCounter => {
-                self.emit(Row::of(Op::Rdtsc).writes(Reg::RAX.bit() | Reg::RDX.bit()));
-                let (low, high) = (self.take(Class::Int, Reg::RAX), self.take(Class::Int, Reg::RDX));
-                let high = self.apply_imm(Op::ShlImm, Size::B8, high, 32);
-                self.apply(Op::Or, Size::B8, high, low)
-            }
-            _ => return None,
-        })
-    }
-
-    fn named_register(&mut self, operand: Value) -> Option<Reg> {
-        let Def::Constant(constant) = self.function.def(operand) else { return None };
-        let ConstantKind::Metadata(node) = self.module.constants[constant].kind else { return None };
-        match self.module.metadata.node(node).element(0)?.string()? {
-            b"rsp" | b"esp" => Some(Reg::RSP),
-            b"rbp" | b"ebp" => {
-                self.out.frame.frame_pointer = true;
-                Some(Reg::RBP)
-            }
-            name => {
-                self.refuse(error!(
-                    "a global register variable in `{}` is not supported",
-                    String::from_utf8_lossy(name)
-                ));
-                None
-            }
-        }
-    }
-
     fn prefetch(&mut self, inst: Inst) {
         let [pointer, _, locality, is_data] = self.operands(inst);
         let op = [Op::PrefetchNta, Op::PrefetchT2, Op::PrefetchT1, Op::PrefetchT0]
@@ -228,48 +167,8 @@ impl Select<'_> {
         }
     }
 
-    fn bytes(&mut self, bytes: &[u8], reads: RegSet, writes: RegSet) {
+    pub(super) fn bytes(&mut self, bytes: &[u8], reads: RegSet, writes: RegSet) {
         self.emit(Row::of(Op::Bytes).imm(self.out.blobs.len() as i32).reads(reads).writes(writes));
         self.out.blobs.push(Blob { bytes: bytes.into(), ..Blob::default() });
-    }
-
-    /// `__builtin_setjmp`. The front end has stored the frame and stack pointers in the buffer's first and third words.
-    fn set_jump(&mut self, dst: Reg, buffer: Value) {
-        let (resume, done, frame) = (self.inner_block(0.0), self.inner_block(1.0), &mut self.out.frame);
-        (frame.returns_twice, frame.dynamic) = (true, true);
-        let (memory, address) = (self.memory(buffer), self.lea(resume.into()));
-        self.store_register(address, Type::PTR, memory.plus(8));
-        if self.target.has_shadow_stack {
-            // xor %ecx, %ecx; rdsspq %rcx; mov %rcx, 24(%rax)
-            const SAVE_SHADOW: &[u8] = &[0x31, 0xc9, 0xf3, 0x48, 0x0f, 0x1e, 0xc9, 0x48, 0x89, 0x48, 0x18];
-            self.move_into(Reg::RAX, buffer);
-            self.bytes(SAVE_SHADOW, Reg::RAX.bit(), Reg::RCX.bit());
-        }
-        self.emit(Row::of(Op::Nop).writes(RegSet::ALL.without(RegSet::STACK)));
-        self.edges([resume]);
-        self.set_number(dst, 0);
-        self.label(done);
-        self.aside(resume, |this| {
-            if this.target.tracks_branches {
-                this.emit(Row::of(Op::Endbr64));
-            }
-            this.set_number(dst, 1);
-            this.jump(Condition::Always, done);
-        });
-    }
-
-    fn long_jump(&mut self, buffer: Value) {
-        // mov (%rax), %rbp; mov 16(%rax), %rsp; jmp *8(%rax). No allocated code may run after the first.
-        const RESUME: &[u8] = &[0x48, 0x8b, 0x28, 0x48, 0x8b, 0x60, 0x10, 0xff, 0x60, 0x08];
-        // Pops the shadow stack, if there is one, back to where it was:
-        // xor %ecx, %ecx; rdsspq %rcx; test %rcx, %rcx; jz 2f; mov $1, %edx
-        // 1: cmp 24(%rax), %rcx; jae 2f; incsspq %rdx; add $8, %rcx; jmp 1b; 2:
-        const POP_SHADOW: &[u8] = &[
-            0x31, 0xc9, 0xf3, 0x48, 0x0f, 0x1e, 0xc9, 0x48, 0x85, 0xc9, 0x74, 0x16, 0xba, 1, 0, 0, 0, 0x48, 0x3b, 0x48,
-            0x18, 0x73, 0x0b, 0xf3, 0x48, 0x0f, 0xae, 0xea, 0x48, 0x83, 0xc1, 0x08, 0xeb, 0xef,
-        ];
-        self.move_into(Reg::RAX, buffer);
-        let code = [if self.target.has_shadow_stack { POP_SHADOW } else { &[] }, RESUME].concat();
-        self.bytes(&code, Reg::RAX.bit(), RegSet::NONE);
     }
 }

@@ -3,12 +3,9 @@
 use super::Select;
 use super::call::{RegisterArguments, Source};
 use crate::abi::Abi;
+use crate::abi::va_list::*;
 use crate::machine::*;
 use pilaster_ir::{Align, Type, Value, error};
-
-/// The save area holds the six general argument registers, then the eight vector ones.
-const GENERAL_AREA: i32 = 6 * 8;
-const SAVE_AREA: u32 = GENERAL_AREA as u32 + 8 * 16;
 
 impl Select<'_> {
     /// Has the entry block keep every register that may hold an unnamed argument.
@@ -47,7 +44,7 @@ impl Select<'_> {
             match abi.integers.iter().position(|&argument| argument == physical) {
                 Some(position) => self.store_register(reg, Type::I64, area.plus(8 * position as i32)),
                 None if physical.is_vector() && !abi.positional => {
-                    self.store_register(reg, Type::FP128, area.plus(GENERAL_AREA + 16 * i32::from(physical.code())));
+                    self.store_register(reg, Type::FP128, area.plus(INTEGERS_END + 16 * i32::from(physical.code())));
                 }
                 None => {}
             }
@@ -67,19 +64,24 @@ impl Select<'_> {
             let first = self.lea(on_stack.plus(-8 * (named.abi.integers.len() - named.integers_used) as i32));
             return self.store_register(first, Type::PTR, list);
         }
-        let area =
-            *self.stack.save_area.get_or_insert_with(|| self.out.add_slot(SAVE_AREA, Align::at_least(16)).into());
-        for (field, used) in [(0, 8 * named.integers_used as i32), (4, GENERAL_AREA + 16 * named.vectors_used as i32)] {
+        let area = *self
+            .stack
+            .save_area
+            .get_or_insert_with(|| self.out.add_slot(VECTORS_END as u32, Align::at_least(16)).into());
+        for (field, used) in [
+            (INTEGER_OFFSET, 8 * named.integers_used as i32),
+            (VECTOR_OFFSET, INTEGERS_END + 16 * named.vectors_used as i32),
+        ] {
             self.emit(Row::of(Op::StoreImm).rm(list.plus(field)).imm(used));
         }
-        for (field, address) in [(8, on_stack), (16, area)] {
+        for (field, address) in [(STACK_AREA, on_stack), (REGISTER_AREA, area)] {
             let pointer = self.lea(address);
             self.store_register(pointer, Type::PTR, list.plus(field));
         }
     }
 
     pub(super) fn va_copy(&mut self, to: Value, from: Value) {
-        let size = if self.tables.signature.assigner().abi.positional { 8 } else { 24 };
+        let size = if self.tables.signature.assigner().abi.positional { 8 } else { SIZE.into() };
         let (to, from) = (self.address(to), self.address(from));
         self.copy_bytes(to, from, size, false);
     }
