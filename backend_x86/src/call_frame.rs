@@ -5,6 +5,10 @@ use alloc::vec::Vec;
 
 /// `DW_EH_PE_pcrel | DW_EH_PE_sdata4`.
 pub const RELATIVE: u8 = 0x1b;
+/// The distance to a word that holds the address.
+pub const INDIRECT: u8 = 0x80 | RELATIVE;
+/// The encoding that says that there is no pointer.
+pub const OMITTED: u8 = 0xff;
 /// Code alignment 1 and data alignment -8.
 pub const FACTORS: [u8; 2] = [1, 0x78];
 pub const RETURN_COLUMN: u8 = 16;

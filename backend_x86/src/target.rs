@@ -1,8 +1,7 @@
 //! What holds for all code of one module: how symbols are reached, and what the module's flags ask for.
 
 use crate::machine::{Goal, Rm, Segment};
-use crate::object::is_large_section;
-use crate::object::{Assembly, Symbol};
+use crate::object::{Assembly, Symbol, is_large_section, symbol_name};
 use alloc::string::String;
 use core::hash::BuildHasher;
 use hashbrown::HashTable;
@@ -120,10 +119,7 @@ impl<'m> Target<'m> {
     /// The symbol that the linker knows as `name`.
     pub fn symbol(&self, name: &[u8]) -> Symbol {
         let module = self.module;
-        let linker_name = |&global: &Global| {
-            let name = module.global_name(global);
-            name.strip_prefix(b"\x01").unwrap_or(name)
-        };
+        let linker_name = |&global: &Global| symbol_name(module.global_name(global));
         let hash = |name: &[u8]| Hasher::default().hash_one(name);
         let names = self.names.call_once(|| {
             let mut names = HashTable::with_capacity(module.globals.len());

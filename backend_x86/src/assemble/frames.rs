@@ -7,15 +7,12 @@ use super::instruction::register::dwarf_number;
 use super::sections::{Owner, Position};
 use super::source::Cursor;
 use super::symbols::Meaning;
-use crate::call_frame::{self, Description, FrameRule};
+use crate::call_frame::{self, Description, FrameRule, OMITTED};
 use crate::leb128;
 use crate::machine::Blob;
 use alloc::vec;
 use alloc::vec::Vec;
 use pilaster_ir::{Align, HashMap, Result, bail, ensure, error};
-
-/// The encoding that says that there is no pointer.
-const OMITTED: u8 = 0xff;
 
 const RESTORE_EXTENDED: u8 = 0x06;
 const UNDEFINED: u8 = 0x07;

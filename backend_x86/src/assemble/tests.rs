@@ -22,23 +22,16 @@ fn assemble(module: &Module, dialect: Dialect, text: &[u8]) -> Result<Vec<u8>> {
     Ok(core::mem::take(&mut blobs[0].bytes))
 }
 
-fn random(state: &mut u64) -> u64 {
-    *state ^= *state << 13;
-    *state ^= *state >> 7;
-    *state ^= *state << 17;
-    *state
-}
-
 fn decode(bytes: &[u8]) -> Instruction {
     Decoder::new(64, bytes, DecoderOptions::NONE).decode()
 }
 
 /// Random instructions that are not jumps: for each op code, at most one with a memory operand and one without.
 fn samples(attempts: usize) -> Vec<Vec<u8>> {
-    let mut state = 0x9e37_79b9_7f4a_7c15;
+    let mut random = fastrand::Rng::with_seed(1);
     let mut found = BTreeMap::new();
     for _ in 0..attempts {
-        let [kind, a, b, c, d, e, ..] = random(&mut state).to_le_bytes();
+        let [kind, a, b, c, d, e, ..] = random.u64(..).to_le_bytes();
         let unused = if e & 1 == 0 { 0x78 } else { 0 };
         let mut bytes = match kind % 8 {
             0..2 => {
@@ -49,7 +42,7 @@ fn samples(attempts: usize) -> Vec<Vec<u8>> {
             2..4 => vec![0xc4, (a & 0xe0) | (1 + b % 3), c | unused],
             _ => vec![0x62, a & 0xf0 | [1, 2, 3, 5, 6][usize::from(b % 5)], c | 4 | unused, d | (unused & 8)],
         };
-        bytes.extend([random(&mut state), random(&mut state)].iter().flat_map(|word| word.to_le_bytes()));
+        bytes.extend(random.u128(..).to_le_bytes());
         let instruction = decode(&bytes);
         let is_prefix =
             |byte: &u8| matches!(byte, 0x26 | 0x2e | 0x36 | 0x3e | 0x40..=0x4f | 0x64..=0x67 | 0xf0 | 0xf2 | 0xf3);
@@ -162,8 +155,8 @@ fn damaged_text_never_panics() {
     ]
     .concat();
     let lines: Vec<_> = source.split_inclusive(|&byte| byte == b'\n').collect();
-    let (module, mut state) = (Module::default(), 1);
-    let mut below = |limit: usize| random(&mut state) as usize % limit;
+    let (module, mut random) = (Module::default(), fastrand::Rng::with_seed(1));
+    let mut below = |limit: usize| random.usize(..limit);
     let mut refused = 0;
     for round in 0..10_000 {
         let mut text = lines[below(lines.len())..].iter().take(1 + below(4)).copied().collect::<Vec<_>>().concat();

@@ -1,6 +1,7 @@
 //! The table that a personality routine reads: which landing pad each call has, and what the pad catches.
 
 use super::gaps::{Gaps, Position};
+use crate::call_frame::{INDIRECT, OMITTED};
 use crate::leb128;
 use crate::machine::{Block, Clause, Exceptions, MachineFunction};
 use crate::object::{Contents, Relocation, Symbol};
@@ -8,10 +9,7 @@ use alloc::vec::Vec;
 use object::elf;
 use pilaster_ir::{Column, Result, bail};
 
-const OMITTED: u8 = 0xff;
 const ULEB128: u8 = 0x01;
-/// A signed 32-bit distance to a word that holds the address.
-const INDIRECT_RELATIVE: u8 = 0x9b;
 
 #[derive(Clone, Copy)]
 struct Site {
@@ -92,7 +90,7 @@ impl CallSites {
         if exceptions.types.is_empty() && filters.is_empty() {
             out.push(OMITTED);
         } else {
-            out.push(INDIRECT_RELATIVE);
+            out.push(INDIRECT);
             let to_end_of_types = tables.iter().map(|table| table.len()).sum::<usize>() + 4 * exceptions.types.len();
             leb128::unsigned(out, to_end_of_types as u64);
         }

@@ -1,23 +1,21 @@
 //! The record of each statepoint, once the frame is laid out and the calls have their places.
 
 use super::Encoder;
-use crate::machine::{MachineFunction, Whereabouts};
+use crate::machine::{MachineFunction, Reg, Whereabouts};
 use crate::object::StackMaps;
 use alloc::boxed::Box;
 
 const DIRECT: u8 = 2;
 const INDIRECT: u8 = 3;
 const CONSTANT: u8 = 4;
-/// DWARF's numbers for them.
-const RBP: u16 = 6;
-const RSP: u16 = 7;
 
 impl Encoder {
     pub(super) fn stack_maps(&self, function: &MachineFunction) -> Option<Box<StackMaps>> {
         self.statepoints.first()?;
         let (anchors, depth) = (&self.code.anchors, self.frame.pushed_depth + self.frame.reserved);
         let varies = function.frame.dynamic || function.frame.realign.is_some();
-        let (base, distance) = if varies { (RBP, 0) } else { (RSP, depth - anchors.incoming) };
+        let (base, distance) = if varies { (Reg::RBP, 0) } else { (Reg::RSP, depth - anchors.incoming) };
+        let base = u16::from(base.dwarf_number());
         let mut maps =
             StackMaps { frame_bytes: if varies { u64::MAX } else { depth as u64 - 8 }, ..StackMaps::default() };
         for &(blob, returns_to) in &self.statepoints {

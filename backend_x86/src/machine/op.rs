@@ -196,7 +196,6 @@ ops! {
     Cmov [0x0f40] WIDE | TIED | CONDITIONAL;
     Set [0x0f90 / 0] BYTE_RM | CONDITIONAL;
     Bswap [0x0fc8] WIDE | TIED | REGISTER_IN_OPCODE;
-    StoreNonTemporal [0x0fc3] WIDE | FROM_A;
     // Integer arithmetic: `dst = a op rm`, `rm op= a` (To), and `dst = a op imm` or `rm op= imm` (Imm)
     Add [0x03] SIZED | TIED | COMMUTES;
     AddTo [0x01] SIZED | FROM_A;
@@ -269,7 +268,6 @@ ops! {
     JumpUntracked [0x3e_0000ff / 4] ENDS;
     Ud2 [0x0f0b] BARE;
     Unreachable [0x0f0b] BARE | ENDS;
-    Ud1 [0x67_000fb9 / 0];
     Int3 [0xcc] BARE;
     Nop [0x90] BARE;
     Endbr64 [0xf3_000f1e + 0xfa] BARE;

@@ -29,6 +29,7 @@ pub use data::{data_piece, write_constant};
 pub use debug::split_files;
 pub use piece::*;
 pub use retention::Retention;
+pub(crate) use retention::symbol_name;
 pub(crate) use sections::{SHF_LARGE, is_large_section};
 pub use stack_maps::StackMaps;
 pub use unwind::frame_table;

@@ -9,7 +9,7 @@ use pilaster_ir::*;
 const VERBATIM: u8 = 1;
 
 /// A global's name as the linker sees it.
-pub(super) fn symbol_name(name: &[u8]) -> &[u8] {
+pub(crate) fn symbol_name(name: &[u8]) -> &[u8] {
     name.strip_prefix(&[VERBATIM]).unwrap_or(name)
 }
 

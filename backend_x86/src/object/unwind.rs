@@ -3,15 +3,12 @@
 use super::builder::{Definition, Entry, EntryData, GroupData, Shape, Spot};
 use super::layout::{Layout, Placed};
 use super::sections;
-use crate::call_frame::{FACTORS, INITIAL_RULES, RELATIVE, RETURN_COLUMN};
+use crate::call_frame::{FACTORS, INDIRECT, INITIAL_RULES, RELATIVE, RETURN_COLUMN};
 use alloc::vec::Vec;
 use object::elf;
 use pilaster_ir::{Align, HashMap, Result};
 
 const FRAMES: Shape = Shape::new(b".eh_frame", elf::SHT_X86_64_UNWIND, elf::SHF_ALLOC);
-
-/// The distance to a word that holds the address.
-const INDIRECT: u8 = 0x80 | RELATIVE;
 
 #[derive(Default)]
 struct Table {

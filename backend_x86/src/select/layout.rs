@@ -5,7 +5,8 @@
 
 use super::profile::Heat;
 use super::{Select, start_of};
-use crate::machine::{Condition, Form, Goal, Op, Row};
+use crate::flow::ends;
+use crate::machine::{Goal, Op, Row};
 use alloc::vec::Vec;
 use pilaster_ir::{Align, Arrange, Block, Column, Opcode};
 
@@ -67,7 +68,7 @@ impl Layout {
 /// Whether control can run off the end of these rows, which are backwards.
 fn falls_through(rows: &[Row]) -> bool {
     let last = rows.iter().find(|row| row.op != Op::Edges).expect("a block has a label");
-    !(last.op.form().contains(Form::ENDS) || (last.op == Op::Jump && last.condition == Condition::Always))
+    !ends(last)
 }
 
 impl Select<'_> {

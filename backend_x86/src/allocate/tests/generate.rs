@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 const ARGUMENTS: [Reg; 6] = [Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9];
 
 struct Generator {
-    state: u64,
+    random: fastrand::Rng,
     /// Whether every bit that a row reads is specified.
     defined: bool,
     function: MachineFunction,
@@ -22,9 +22,8 @@ struct Generator {
 
 pub fn function(seed: u64, goal: Goal, defined: bool) -> MachineFunction {
     let function = MachineFunction { goal, ..MachineFunction::default() };
-    let state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
     let mut generator = Generator {
-        state,
+        random: fastrand::Rng::with_seed(seed),
         defined,
         function,
         integers: Vec::new(),
@@ -38,8 +37,7 @@ pub fn function(seed: u64, goal: Goal, defined: bool) -> MachineFunction {
 
 impl Generator {
     fn below(&mut self, limit: usize) -> usize {
-        self.state = self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.state >> 33) as usize % limit
+        self.random.usize(..limit)
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {

@@ -23,8 +23,8 @@ const ALIASES: &str = "unreachable=ud2 store=mov movzx8=movzx movzx16=movzx movs
     fmaddonto=vfmadd231ss,vfmadd231sd";
 
 /// The ops that are never given a register.
-const MEMORY_ONLY: &str = "Lea StoreNonTemporal Cmpxchg16 Lddqu Cldemote Clflush Clflushopt Clwb Stmxcsr Ldmxcsr \
-    Movss Movsd Storess Storesd";
+const MEMORY_ONLY: &str = "Lea Cmpxchg16 Lddqu Cldemote Clflush Clflushopt Clwb Stmxcsr Ldmxcsr Movss Movsd \
+    Storess Storesd";
 
 fn takes_only_memory(op: Op) -> bool {
     let name = format!("{op:?}");
@@ -183,7 +183,6 @@ fn expected_operands(row: &Row, avx: bool) -> Vec<Operand> {
     let name = format!("{:?}", row.op);
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     let order = match row.op {
-        Op::Ud1 => [Some(Operand::Register(Some(0))), rm, None, None],
         Op::Shlx | Op::Shrx | Op::Sarx | Op::Bextr | Op::Bzhi => [dst, rm, a, None],
         Op::Xchg | Op::Xadd => [rm, dst, None, None],
         _ if starts(&["Ucomi", "Comi", "Ptest", "Vtest", "Pcmpestr", "Pcmpistr", "Maskmov"]) || name == "Cmp" => {
