@@ -15,7 +15,7 @@ const TRIALS: usize = 120;
 
 /// The ops whose names are not their mnemonics, once `Imm`, `To`, `Cl` and `Lock` are removed.
 const ALIASES: &str = "unreachable=ud2 store=mov movzx8=movzx movzx16=movzx movsx8=movsx movsx16=movsx movsx32=movsxd \
-    storenontemporal=movnti bittest=bt mulwide=mul imulwide=imul signintordx=cwd,cdq,cqo \
+    bittest=bt mulwide=mul imulwide=imul signintordx=cwd,cdq,cqo \
     cmpxchg16=cmpxchg8b,cmpxchg16b jumpindirect=jmp jumpuntracked=jmp callindirect=call repmovsb=movsb repstosb=stosb \
     fld32=fld fld64=fld fld80=fld fstp32=fstp fstp64=fstp fstp80=fstp fild64=fild fistp64=fistp fisttp64=fisttp \
     fpop=fstp storess=movss storesd=movsd storeups=movups fmaddscalar=vfmadd213ss,vfmadd213sd movtovector=movd,movq \
