@@ -90,6 +90,8 @@ fn the_processor_decides_the_width_of_vectors() {
     assert!(has_lanes("--cpu x86-64-v3", 8) && has_lanes("--features +avx2", 8));
     assert_eq!(has_lanes("--cpu native", 8), is_x86_feature_detected!("avx2"));
     assert!(!has_lanes("--cpu native --features -avx2", 8) && !has_lanes("--features -sse2", 4));
+    sandbox.write("a.ll", sandbox.read("a.ll").replacen(" {\n", " \"use-soft-float\"=\"true\" {\n", 1));
+    assert!(!has_lanes("", 4));
 }
 
 #[test]
