@@ -100,7 +100,9 @@ impl Machine {
         };
         let dst = || index(instruction.op0_register());
         match instruction.mnemonic() {
-            Mnemonic::Mov if instruction.op1_kind() == OpKind::Memory => registers[dst()] = self.memory[&address()],
+            Mnemonic::Mov if instruction.op1_kind() == OpKind::Memory => {
+                registers[dst()] = self.memory.remove(&address()).unwrap()
+            }
             Mnemonic::Mov | Mnemonic::Lea => registers[dst()] = source(),
             Mnemonic::Add => registers[dst()] += source(),
             Mnemonic::Sub => registers[dst()] -= source(),
