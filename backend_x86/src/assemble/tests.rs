@@ -83,7 +83,7 @@ fn check(dialect: Dialect, lines: impl Iterator<Item = (String, Vec<u8>)>) {
     for (text, expected) in lines {
         count += 1;
         // Instructions on segment selectors keep an operand-size prefix that they do not need.
-        let length = |bytes: &[u8]| bytes.len() - usize::from(bytes[0] == 0x66);
+        let length = |bytes: &[u8]| bytes.len() - usize::from(matches!(bytes, [0x66, ..] | [0xf0, 0x66, ..]));
         match assemble(&module, dialect, text.as_bytes()) {
             Ok(bytes)
                 if length(&bytes) <= length(&expected)
