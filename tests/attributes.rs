@@ -149,9 +149,8 @@ fn processors_and_features_pass_vectors_as_with_llvm() {
     let sandbox = Sandbox::with(&[]);
     let help = sandbox.script("llc-22 -mtriple=x86_64 -mcpu=help </dev/null 2>&1");
     let (cpus, features) = help.split_once("Available features").unwrap();
-    let names = |list: &'_ str| {
-        Vec::from_iter(list.lines().filter_map(|line| Some(line.split_once(" - ")?.0.trim().to_owned())))
-    };
+    let names =
+        |list: &str| Vec::from_iter(list.lines().filter_map(|line| Some(line.split_once(" - ")?.0.trim().to_owned())));
     let cpus = names(cpus).into_iter().map(|name| format!(r#""target-cpu"="{name}""#));
     let features = names(features).into_iter().map(|name| format!(r#""target-features"="+{name}""#));
     let mut compared = 0;

@@ -30,7 +30,9 @@ pub use debug::split_files;
 pub use piece::*;
 pub use retention::Retention;
 pub(crate) use retention::symbol_name;
-pub(crate) use sections::{SHF_LARGE, is_large_section};
+#[cfg(feature = "assembler")]
+pub(crate) use sections::SHF_LARGE;
+pub(crate) use sections::is_large_section;
 pub use stack_maps::StackMaps;
 pub use unwind::frame_table;
 
