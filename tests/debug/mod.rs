@@ -75,7 +75,7 @@ fn split_information_leaves_the_object() {
         assert!(has("a.o", "a.dwo") && has("a.o", "inlined.c") && !has("a.o", "total"));
         assert!(has("a.dwo", ".debug_info.dwo") && has("a.dwo", "total"));
     }
-    assert!(sandbox.errors(1, "compile a.ll --split-debug a.o").contains("a file other than that"));
+    assert!(sandbox.errors(2, "compile a.ll --split-debug a.o").contains("a file other than that"));
 }
 
 #[test]
