@@ -44,7 +44,7 @@ enum State {
 
 impl Essentials {
     /// Lowers `function`, the body of `global`, and says whether that may have changed it. For most functions this is one
-    /// look at each call. They must all be among `rows`.
+    /// look at each call among `rows`, which must have all that are not plain.
     pub fn run(
         &mut self,
         module: &Module,

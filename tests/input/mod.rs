@@ -2,6 +2,7 @@
 
 mod damaged;
 mod llvm;
+mod plain;
 mod refusals;
 
 use pilaster_ir::read::{self, ReadOptions};

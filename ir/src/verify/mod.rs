@@ -5,8 +5,9 @@
 //!
 //! Most rows are *plain*: a load, store, address, `alloca`, branch, `ret`, comparison, extension or arithmetic that is not
 //! atomic and has only [common](Type::is_common) types, whose operands are simple constants, arguments, or results from
-//! the entry or from further up in the block. The bitcode reader recognizes those as it decodes, so the sweep can skip
-//! them, and later stages can too.
+//! the entry or from further up in the block. So is a `call` with such operands, unless it has flags or bundles, is
+//! variadic, `musttail` or `alwaysinline`, or names an intrinsic. The bitcode reader recognizes those as it decodes, so
+//! the sweep can skip them, and later stages can too.
 //!
 //! As in LLVM, two oddities are valid: in an unreachable block a use may come before its definition,
 //! and a call need not have the type of the function that it names.
@@ -24,7 +25,7 @@ mod rows;
 
 pub use globals::module;
 #[cfg(feature = "bitcode")]
-pub(crate) use plain::{is_plain_arithmetic, is_plain_cast, is_plain_comparison};
+pub(crate) use plain::{CallShapes, is_plain_arithmetic, is_plain_cast, is_plain_comparison, is_special_callee};
 
 use crate::{
     Def, Error, Function, Global, Inst, Module, Opcode, Operation, Program, Result, Type, Value, ensure, error,
@@ -96,7 +97,7 @@ impl Verifier {
         self.body(module, global, function, doubtful).map_err(|error| error.in_global(global))
     }
 
-    /// The rows of the last body that are not plain, in order. All its calls are among them.
+    /// The rows of the last body that may not be plain, in order.
     pub fn unusual_rows(&self) -> &[Inst] {
         &self.unusual
     }

@@ -45,6 +45,30 @@ pub(crate) fn is_plain_cast(opcode: Opcode, from: Type, to: Type) -> bool {
     }
 }
 
+/// Whether no call of `global` is plain.
+#[cfg(feature = "bitcode")]
+pub(crate) fn is_special_callee(module: &Module, global: Global) -> bool {
+    is_llvm_name(module, global) || module.function_attributes(global).has(AttributeKind::AlwaysInline)
+}
+
+/// Judges the part of a call that does not depend on its operands.
+#[cfg(feature = "bitcode")]
+#[derive(Default)]
+pub(crate) struct CallShapes(super::attributes::Checked);
+
+#[cfg(feature = "bitcode")]
+impl CallShapes {
+    /// For a site that is not variadic and has no bundles.
+    pub fn is_plain(&mut self, module: &Module, site: CallSite, result: Type, parameters: &[Type]) -> bool {
+        let CallSiteData { attributes, tail, .. } = module.call_sites[site];
+        (result == Type::VOID || result.is_common())
+            && parameters.iter().all(|ty| ty.is_common())
+            && tail != Tail::Must
+            && !module.attributes.of_function(attributes).has(AttributeKind::AlwaysInline)
+            && self.0.check(module, attributes, result, parameters.iter().copied()).is_ok()
+    }
+}
+
 impl<'a> Plain<'a> {
     #[cfg_attr(feature = "speed", inline(always))]
     pub fn holds(self) -> bool {

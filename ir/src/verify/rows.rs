@@ -36,7 +36,10 @@ impl Verifier {
             let first = Inst::new(function.rows(block).indices().start);
             Plain { body, inst, first, last: function.terminator(block), entry_end }
         };
-        debug_assert!(function.insts().all(|inst| rows.binary_search(&inst).is_ok() || self.is_plain(place(inst))));
+        debug_assert!(function.insts().filter(|inst| rows.binary_search(inst).is_err()).map(place).all(|row| {
+            let is_call = function.opcode(row.inst) == Opcode::Call && row.ordinary_call().is_some();
+            if is_call { self.call(body, row.inst).is_ok() } else { self.is_plain(row) }
+        }));
         rows.iter().try_for_each(|&inst| self.any_row(place(inst)))
     }
 

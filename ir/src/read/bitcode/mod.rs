@@ -17,7 +17,7 @@ mod stream;
 mod types;
 
 use super::{BodyDecoder, BodySource, LazyProgram, ReadOptions};
-use crate::{AttributeList, Column, Global, Module, Result, Str, SyncScope};
+use crate::{AttributeList, Column, Global, Module, Result, Str, SyncScope, verify};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use stream::{Span, Stream};
@@ -39,11 +39,13 @@ pub(super) fn open(mut module: Module, input: &[u8], options: ReadOptions) -> Re
         metadata_blocks: Vec::new(),
         metadata: metadata::SharedMetadata::default(),
         bodies: Column::new(),
+        special_callees: Column::new(),
         has_outdated_calls: false,
         foreign_labels: spin::Once::new(),
     };
     module::read(&mut module, &mut tables, &container).map_err(|error| container.explain(error))?;
     module.settle();
+    tables.special_callees.extend(module.globals.keys().map(|global| verify::is_special_callee(&module, global)));
     Ok(LazyProgram { module, source: Box::new(tables) })
 }
 
@@ -64,6 +66,8 @@ struct Tables<'a> {
     metadata_blocks: Vec<Span>,
     metadata: metadata::SharedMetadata,
     bodies: Column<Global, Option<Span>>,
+    /// The globals that no plain call has as its callee.
+    special_callees: Column<Global, bool>,
     has_outdated_calls: bool,
     foreign_labels: spin::Once<Result<labels::Labels>>,
 }

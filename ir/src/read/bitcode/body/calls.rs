@@ -35,6 +35,11 @@ struct SiteFields {
 }
 
 impl Calls {
+    #[inline]
+    pub fn has_bundles(&self) -> bool {
+        !self.bundles.is_empty()
+    }
+
     pub fn restart(&mut self) {
         self.bundles.clear();
         self.bundle_operands.clear();
@@ -135,6 +140,12 @@ impl Body<'_> {
     fn drop_call(&mut self) {
         self.scratch.calls.restart();
         self.drop_instruction();
+    }
+
+    /// The site of a `call` that is not variadic and has no bundles, unless it has flags or no function type.
+    pub(super) fn simple_site(&mut self, attributes: u64, markers: u64) -> Option<CallSite> {
+        let fields = SiteFields { attributes, markers: markers as u32, fixed: None };
+        (markers & (EXPLICIT_TYPE | HAS_FLAGS) == EXPLICIT_TYPE).then(|| self.other_site(fields).ok())?
     }
 
     /// The site of the call that is being read. Gathers the operands of its bundles.

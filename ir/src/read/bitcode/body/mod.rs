@@ -5,6 +5,7 @@ mod arithmetic;
 mod calls;
 mod control;
 mod memory;
+mod plain_calls;
 mod shortcuts;
 mod values;
 
@@ -34,6 +35,7 @@ struct Scratch {
     operands: Vec<Value>,
     targets: Vec<Block>,
     calls: calls::Calls,
+    plain_calls: plain_calls::PlainCalls,
     annotations: annotations::Annotations,
     /// The numbers of the file's instructions that did not become rows, in order.
     dropped: Vec<usize>,
@@ -50,6 +52,8 @@ struct Body<'d> {
     scratch: &'d mut Scratch,
     /// Where the next row goes. After the last terminator there is no such block.
     block: Block,
+    /// The type that the function returns.
+    result: Type,
     /// More values or blocks than this cannot fit the body's bits.
     capacity: usize,
 }
@@ -73,7 +77,7 @@ impl BodyDecoder for Decoder<'_> {
         scratch.dropped.clear();
         scratch.doubtful.clear();
         let capacity = ((span.end - span.start) / 2).min(MAX_ROWS);
-        let mut body = Body { tables, module, function, scratch, block: Block::at(0), capacity };
+        let mut body = Body { tables, module, function, scratch, block: Block::at(0), result: Type::VOID, capacity };
         body.read(global, span, record, shortcuts).map_err(|error| error.in_global(global))
     }
 
@@ -85,7 +89,10 @@ impl BodyDecoder for Decoder<'_> {
 impl Body<'_> {
     fn read(&mut self, global: Global, span: Span, record: &mut Record, shortcuts: &Shortcuts) -> Result<()> {
         let signature = self.module.types.as_function(self.module.globals[global].value_type);
-        for &ty in signature.map_or(&[][..], |(_, parameters, _)| parameters) {
+        let (result, parameters, _) = signature.unwrap_or((Type::VOID, &[], false));
+        self.result = result;
+        self.tables.stream.prefetch(span);
+        for &ty in parameters {
             self.scratch.ids.push(self.function.add_argument(ty), ty, ty.is_common());
         }
         let (mut cursor, mut has_foreign_labels) = (self.tables.stream.enter(span), !self.tables.announces_labels());

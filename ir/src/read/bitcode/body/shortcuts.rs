@@ -37,6 +37,10 @@ enum Shortcut {
     Jump,
     Branch,
     Alloca,
+    Return,
+    ReturnValue,
+    /// Unlike the others, it starts with the count of its fields.
+    Call,
     Location(Box<[Field; 7]>),
 }
 
@@ -54,6 +58,8 @@ impl Shortcut {
             (code::BR, _, 1) => after(1).map(|_| Shortcut::Jump)?,
             (code::BR, _, 3) => after(3).map(|_| Shortcut::Branch)?,
             (code::ALLOCA, _, 4) => after(4).map(|_| Shortcut::Alloca)?,
+            (code::RET, _, 0) => Shortcut::Return,
+            (code::RET, _, 1) => after(1).map(|_| Shortcut::ReturnValue)?,
             (code::LOCATION, _, 7) => Shortcut::Location(Box::new(fields.try_into().ok()?)),
             _ => return None,
         })
@@ -94,7 +100,11 @@ impl Shortcuts {
         if id != UNABBREVIATED {
             return Some((self.abbreviated.get(id as usize)?, window));
         }
-        let record = (window.vbr6() as u32, window.vbr6() as usize);
+        let code = window.vbr6() as u32;
+        if code == code::CALL {
+            return Some((&Shortcut::Call, window));
+        }
+        let record = (code, window.vbr6() as usize);
         let index = UNABBREVIATED_RECORDS.iter().position(|&known| known == record)?;
         Some((&self.unabbreviated[index], Window::at(bytes, window.end()?)?))
     }
@@ -117,6 +127,9 @@ impl Body<'_> {
                 Shortcut::Jump => self.short_jump(window),
                 Shortcut::Branch => self.short_branch(window),
                 Shortcut::Alloca => self.short_alloca(window),
+                Shortcut::Return => self.short_return(window),
+                Shortcut::ReturnValue => self.short_return_value(window),
+                Shortcut::Call => self.short_call(window, bytes),
                 Shortcut::Location(layout) => Some(self.short_location(cursor, layout)?),
             };
             let Some(end) = end else { break };
@@ -232,6 +245,29 @@ impl Body<'_> {
         self.function.push_open_row(Operation::new(Opcode::CondBr, Type::VOID), None, &[condition.value], &targets);
         self.close_block(false);
         Some(end)
+    }
+
+    #[cfg_attr(feature = "speed", inline(always))]
+    fn short_return(&mut self, window: Window) -> Option<usize> {
+        let end = window.end()?;
+        self.plain_return(Type::VOID, &[]).then_some(end)
+    }
+
+    #[cfg_attr(feature = "speed", inline(always))]
+    fn short_return_value(&mut self, mut window: Window) -> Option<usize> {
+        let (value, end) = (window.vbr6(), window.end()?);
+        let Operand { value, plain } = self.known(value)?;
+        (plain != Type::VOID && self.plain_return(plain, &[value])).then_some(end)
+    }
+
+    #[inline(never)]
+    fn plain_return(&mut self, ty: Type, values: &[Value]) -> bool {
+        let is_plain = ty == self.result && self.block.index() < self.function.block_count();
+        if is_plain {
+            self.function.push_open_row(Operation::new(Opcode::Ret, Type::VOID), None, values, &[]);
+            self.close_block(false);
+        }
+        is_plain
     }
 
     /// Any block but the entry, provided that there is a block for the branch itself.

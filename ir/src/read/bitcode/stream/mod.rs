@@ -119,6 +119,15 @@ impl<'a> Stream<'a> {
         &self.bytes[..span.end / 8]
     }
 
+    /// Brings the start of a block into the cache. These loads overlap, where a decoder would wait for each in turn.
+    pub fn prefetch(&self, span: Span) {
+        const LINE: usize = 64;
+        /// By then the processor has noticed that the reading is in order.
+        const MAX_LINES: usize = 64;
+        let lines = self.up_to_end(span)[span.start / 8..].iter().step_by(LINE).take(MAX_LINES);
+        core::hint::black_box(lines.fold(0, |all, byte| all | byte));
+    }
+
     /// The blob of `record`, if its abbreviation has one; else some earlier record's.
     pub fn blob(&self, record: &Record) -> &'a [u8] {
         &self.bytes[record.blob.clone()]
