@@ -10,7 +10,11 @@ use crate::abi;
 use crate::machine::*;
 use crate::select::start_of;
 use crate::select::survey::class_of;
-use pilaster_ir::{self as ir, Align, Entity, Inst, Opcode, Value};
+use alloc::vec::Vec;
+use pilaster_ir::{self as ir, Align, Arrange, Entity, Inst, Opcode, Value};
+
+/// Each edge searches its target's phis for its own entry, so larger ones would make that quadratic.
+pub(super) const MAX_SEARCHED_ENTRIES: usize = 16;
 
 impl Direct<'_, '_> {
     pub(super) fn receive_parameters(&mut self) {
@@ -96,15 +100,32 @@ impl Direct<'_, '_> {
         }
     }
 
+    /// The same for each of `targets`, among which a block may be many times.
+    pub(super) fn all_edge_moves(&mut self, targets: &[ir::Block]) {
+        let has_phis = |&to: &ir::Block| self.function.phis(to).next().is_some();
+        let mut targets = Vec::from_iter(targets.iter().copied().filter(has_phis));
+        targets.arrange();
+        targets.dedup();
+        targets.into_iter().for_each(|to| self.fill_inboxes(to));
+    }
+
     #[inline(never)]
     fn fill_inboxes(&mut self, to: ir::Block) {
         let (function, locked) = (self.function, self.locked);
         for phi in function.phis(to) {
-            let entry = function.targets(phi).iter().position(|&from| from == self.select.block);
             let inbox = self.inbox(self.dest(phi));
-            self.store_to(function.operand(phi, entry.expect("a phi has an entry for each edge")), inbox.into());
+            self.store_to(self.own_entry(phi).expect("a phi has an entry for each edge"), inbox.into());
             self.locked = locked;
         }
+    }
+
+    /// What `phi` takes from the current block.
+    fn own_entry(&self, phi: Inst) -> Option<Value> {
+        let (sources, block, sorted) = (self.function.targets(phi), self.select.block, &self.tables.phi_entries);
+        if sources.len() > MAX_SEARCHED_ENTRIES {
+            return Some(sorted[sorted.binary_search_by_key(&(phi, block), |entry| entry.0).ok()?].1);
+        }
+        Some(self.function.operand(phi, sources.iter().position(|&from| from == block)?))
     }
 
     #[cfg_attr(feature = "speed", inline(always))]

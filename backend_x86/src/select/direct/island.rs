@@ -42,7 +42,7 @@ impl Direct<'_, '_> {
                 });
             }
             Opcode::Switch | Opcode::IndirectBr => {
-                function.targets(inst).iter().for_each(|&target| self.edge_moves(target));
+                self.all_edge_moves(function.targets(inst));
                 self.island(&operands[..1], None, |select| select.terminator(inst));
             }
             // A debugger finds the object by its saved address.

@@ -39,6 +39,8 @@ pub(super) struct Tables {
     places: Column<Value, Place>,
     /// The slot that each phi's predecessors write.
     inboxes: Column<Value, Option<Slot>>,
+    /// The sorted entries of the phis that are too large to search.
+    phi_entries: Vec<((Inst, ir::Block), Value)>,
     /// The values of this block that stand for what a variable holds.
     loans: Vec<Value>,
     /// Slots for evicted values, each with the last use of the one that it holds.

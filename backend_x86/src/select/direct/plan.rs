@@ -1,5 +1,6 @@
 //! The sweeps before the pass: where each value is last used, and where each variable lives.
 
+use super::control::MAX_SEARCHED_ENTRIES;
 use super::place::{Kind, Place, Sort};
 use super::{Direct, Position};
 use crate::abi;
@@ -8,8 +9,6 @@ use crate::policy::Protector;
 use core::cmp::Reverse;
 use pilaster_ir::{Allocation, Arrange, Entity, Flags, Inst, Opcode, SmallVec, Type, Value};
 
-/// Each edge searches its target's phis for its own entry, so larger ones would make that quadratic.
-const MAX_PHI_ENTRIES: usize = 16;
 /// How many of the first stores are searched for those of the parameters.
 const MAX_OPENING_STORES: usize = 16;
 /// What an access counts for, by the number of loops around it.
@@ -39,7 +38,9 @@ impl Direct<'_, '_> {
             places[buffer.index()].last_use = Position::MAX;
         }
         self.tables.inboxes.clear();
+        self.tables.phi_entries.clear();
         self.sweep_blocks();
+        self.tables.phi_entries.arrange();
         self.place_variables();
         self.keep_pointer_parameters();
         if self.select.policy.protector != Protector::None {
@@ -91,7 +92,11 @@ impl Direct<'_, '_> {
         self.tables.inboxes.resize(function.value_count(), None);
         for phi in function.phis(function.block_of(first)) {
             let operands = function.operands(phi);
-            self.given_up |= operands.len() > MAX_PHI_ENTRIES || self.tables.places[self.dest(phi)].sort == Sort::Other;
+            self.given_up |= self.tables.places[self.dest(phi)].sort == Sort::Other;
+            if operands.len() > MAX_SEARCHED_ENTRIES {
+                let entries = function.targets(phi).iter().zip(operands);
+                self.tables.phi_entries.extend(entries.map(|(&from, &value)| ((phi, from), value)));
+            }
             operands.iter().for_each(|&operand| self.tables.places[operand].last_use = Position::MAX);
         }
     }
