@@ -1,7 +1,7 @@
 //! The checks that need the control-flow graph: phis against edges, and definitions before uses.
 
 use super::{Rule, invalid, require};
-use crate::analysis::{Cfg, Dominators};
+use crate::analysis::{Cfg, Dominators, Groups};
 use crate::*;
 use alloc::vec::Vec;
 
@@ -11,6 +11,9 @@ pub(super) struct Pending {
     phis: Vec<Inst>,
     /// A definition, its user, and the block that it must dominate.
     uses: Vec<(Inst, Inst, Block)>,
+    /// The edges to the blocks that have phis, as target and source, and then by target.
+    phi_edges: Vec<(Block, Block)>,
+    predecessors: Groups<Block, Block>,
     cfg: Cfg,
     dominators: Dominators,
     /// For the phi at hand, each predecessor's edges that still lack an entry, and the value that it has.
@@ -44,21 +47,30 @@ impl Pending {
     }
 
     pub(super) fn check(&mut self, function: &Function) -> Result<()> {
-        if self.phis.is_empty() && self.uses.is_empty() {
-            return Ok(());
-        }
-        self.cfg.compute(function);
         if !self.phis.is_empty() {
-            self.edges.reset(function.block_count(), (0, None));
+            self.check_phis(function)?;
         }
-        for &phi in &self.phis {
-            check_phi(function, phi, &self.cfg, &mut self.edges)
-                .map_err(|cause| invalid(Opcode::Phi, cause).at_inst(phi))?;
+        if self.uses.is_empty() { Ok(()) } else { self.check_uses(function) }
+    }
+
+    fn check_phis(&mut self, function: &Function) -> Result<()> {
+        let has_phis = |&&block: &&Block| function.phis(block).next().is_some();
+        self.phi_edges.clear();
+        for source in Run::new(0, function.block_count()).filter(|&block| function.has_rows(block)) {
+            self.phi_edges.extend(function.successors(source).iter().filter(has_phis).map(|&target| (target, source)));
         }
-        if !self.uses.is_empty() {
-            self.dominators.compute(&self.cfg);
-            self.dominating_edges.reset(function.block_count(), false);
-        }
+        self.predecessors.rebuild(function.block_count(), self.phi_edges.iter().copied());
+        self.edges.reset(function.block_count(), (0, None));
+        self.phis.iter().try_for_each(|&phi| {
+            check_phi(function, phi, &self.predecessors[function.block_of(phi)], &mut self.edges)
+                .map_err(|cause| invalid(Opcode::Phi, cause).at_inst(phi))
+        })
+    }
+
+    fn check_uses(&mut self, function: &Function) -> Result<()> {
+        self.cfg.compute(function);
+        self.dominators.compute(&self.cfg);
+        self.dominating_edges.reset(function.block_count(), false);
         for &(def, user, block) in self.uses.iter().filter(|(.., block)| self.cfg.is_reachable(*block)) {
             let mut above = function.block_of(def);
             let mut dominates = above != block;
@@ -76,8 +88,13 @@ impl Pending {
 }
 
 /// If the phi is valid, this leaves every count in `edges` at zero again.
-fn check_phi(function: &Function, phi: Inst, cfg: &Cfg, edges: &mut Column<Block, (u32, Option<Value>)>) -> Rule {
-    let (sources, predecessors) = (function.targets(phi), cfg.predecessors(function.block_of(phi)));
+fn check_phi(
+    function: &Function,
+    phi: Inst,
+    predecessors: &[Block],
+    edges: &mut Column<Block, (u32, Option<Value>)>,
+) -> Rule {
+    let sources = function.targets(phi);
     require(sources.len() == predecessors.len(), "it needs one entry for each edge to its block")?;
     predecessors.iter().for_each(|&source| edges[source] = (edges[source].0 + 1, None));
     for (&source, &value) in sources.iter().zip(function.operands(phi)) {
