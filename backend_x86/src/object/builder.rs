@@ -156,24 +156,35 @@ pub struct Object<'a> {
     pub patches: Vec<Patch>,
     /// The sections that go to a file of their own.
     pub companion: Option<Box<Object<'a>>>,
+    /// Most groups have only one section, so it is found here, without hashing its long name.
+    first_in_group: Column<Group, Option<Section>>,
+    /// All other sections.
     by_shape: HashMap<Shape<'a>, Section>,
+    last_found: Option<Section>,
 }
 
 impl<'a> Object<'a> {
     /// Makes room for so many more sections and symbols.
     pub fn reserve(&mut self, sections: usize, symbols: usize) {
         self.sections.reserve(sections);
-        self.by_shape.reserve(sections);
         self.entries.reserve(sections + symbols);
     }
 
     /// The section of this shape, which is added if it is new.
     pub fn section(&mut self, shape: Shape<'a>) -> Section {
-        *self.by_shape.entry(shape).or_insert_with(|| {
-            let start = Definition::At(Spot { section: self.sections.next_key(), offset: 0 });
-            let entry = self.entries.push(EntryData::local(b"", elf::STT_SECTION, start));
-            self.sections.push(SectionData { shape, align: Align::ONE, size: 0, entry, fixups: 0 })
-        })
+        let new = self.sections.next_key();
+        let first = shape.group.map(|group| *self.first_in_group.grown_to(group, None).get_or_insert(new));
+        let section = match first {
+            Some(first) if first == new || self.sections[first].shape == shape => first,
+            _ if let Some(last) = self.last_found.filter(|&last| self.sections[last].shape == shape) => last,
+            _ => *self.last_found.insert(*self.by_shape.entry(shape).or_insert(new)),
+        };
+        if section == new {
+            let entry =
+                self.entries.push(EntryData::local(b"", elf::STT_SECTION, Definition::At(Spot { section, offset: 0 })));
+            self.sections.push(SectionData { shape, align: Align::ONE, size: 0, entry, fixups: 0 });
+        }
+        section
     }
 
     /// Adds `size` bytes to a section: `bytes`, then zeros.

@@ -54,7 +54,12 @@ pub(super) fn lay_out<'a, 'm: 'a>(
     assemblies.place(&mut layout, &target.assembly, None);
 
     let retained = special::retained(target)?;
-    let (mut placed, mut aliases, mut lists) = (Vec::new(), Vec::new(), Vec::new());
+    // This short loop also brings the pieces into the cache, many at a time.
+    let (count, fixups) =
+        pieces.iter().flatten().fold((0, 0), |(count, fixups), piece| (count + 1, fixups + piece.relocation_count()));
+    layout.object.fixups.reserve(fixups + 2 * count);
+    layout.object.chunks.reserve(2 * count);
+    let (mut placed, mut aliases, mut lists) = (Vec::with_capacity(count), Vec::new(), Vec::new());
     for (global, piece) in pieces.entries().filter_map(|(global, piece)| Some((global, piece.as_ref()?))) {
         let data = &module.globals[global];
         match data.kind {
@@ -76,7 +81,6 @@ pub(super) fn lay_out<'a, 'm: 'a>(
     }
     stack_maps::write(&mut layout, &placed)?;
     assemblies.finish(&mut layout)?;
-    layout.object.fixups.reserve(placed.iter().map(|placed| placed.piece.contents.relocations.len() + 1).sum());
     for placed in &placed {
         layout.bind(placed).map_err(|error| error.in_global(placed.global))?;
     }

@@ -87,12 +87,23 @@ impl Symbol {
 }
 
 impl Piece {
+    fn handler(&self) -> Option<&(Symbol, Contents)> {
+        self.function.as_ref()?.handler.as_ref()
+    }
+
+    fn all_contents(&self) -> impl Iterator<Item = &Contents> {
+        let data = self.function.as_ref().map(|function| &function.data);
+        [Some(&self.contents), data, self.handler().map(|handler| &handler.1)].into_iter().flatten()
+    }
+
+    pub(super) fn relocation_count(&self) -> usize {
+        self.all_contents().map(|contents| contents.relocations.len()).sum()
+    }
+
     /// Every global that the piece refers to, with repeats.
     pub fn references(&self) -> impl Iterator<Item = Global> {
-        let handler = self.function.as_ref().and_then(|function| function.handler.as_ref());
-        let data = self.function.as_ref().map(|function| &function.data);
-        let all = [Some(&self.contents), data, handler.map(|handler| &handler.1)];
-        let relocations = all.into_iter().flatten().flat_map(|contents| &contents.relocations);
+        let handler = self.handler();
+        let relocations = self.all_contents().flat_map(|contents| &contents.relocations);
         let symbols = relocations.map(|relocation| relocation.symbol);
         let differences = self.differences.iter().flat_map(|difference| [difference.plus, difference.minus]);
         let assembly = self.function.as_ref().and_then(|function| function.assembly.as_ref());
