@@ -7,7 +7,7 @@ use pilaster_ir::analysis::Groups;
 use pilaster_ir::*;
 
 pub fn run(scheduler: &mut Scheduler<'_>, program: &mut Program) -> Result<bool> {
-    let (references, module) = (References::of(scheduler, program)?, &program.module);
+    let (references, module) = (References::mentions(scheduler, program)?, &program.module);
     let mut members = Groups::<Comdat, Global>::default();
     let memberships = module.globals.keys().filter_map(|global| Some((module.globals[global].comdat?, global)));
     members.rebuild(module.comdats.len(), memberships);

@@ -40,6 +40,14 @@ pub struct References {
     pub to: Column<Global, Incoming>,
 }
 
+/// How closely each reference is looked at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Depth {
+    Mentions,
+    Calls,
+    Usages,
+}
+
 /// One worker's tables.
 #[derive(Default)]
 pub struct Scratch {
@@ -52,23 +60,28 @@ pub struct Scratch {
 
 impl References {
     pub fn of(scheduler: &mut Scheduler<'_>, program: &Program) -> Result<Self> {
-        Self::find(scheduler, program, false)
+        Self::find(scheduler, program, Depth::Calls)
+    }
+
+    /// Does not tell calls from other mentions, so each counts as taking the address.
+    pub fn mentions(scheduler: &mut Scheduler<'_>, program: &Program) -> Result<Self> {
+        Self::find(scheduler, program, Depth::Mentions)
     }
 
     /// Also follows each address to what is done with it.
     pub fn with_usages(scheduler: &mut Scheduler<'_>, program: &Program) -> Result<Self> {
-        Self::find(scheduler, program, true)
+        Self::find(scheduler, program, Depth::Usages)
     }
 
-    fn find(scheduler: &mut Scheduler<'_>, program: &Program, follows: bool) -> Result<Self> {
+    fn find(scheduler: &mut Scheduler<'_>, program: &Program, depth: Depth) -> Result<Self> {
         let module = &program.module;
         let of_bodies = scheduler.map(program, &schedule::definitions(program), |worker, global, body| {
             let (scratch, usages) = (&mut worker.scratch.references, &mut worker.scratch.usages);
-            match follows && !writes_to_read(module, body) {
+            match depth == Depth::Usages && !writes_to_read(module, body) {
                 true => usages.compute(module, body),
                 false => usages.clear(),
             }
-            scratch.scan(module, body, usages);
+            scratch.scan(module, body, usages, depth);
             Ok((scratch.finish(module, global), core::mem::take(&mut scratch.texts)))
         })?;
         let (mut scratch, mut of_bodies) = (Scratch::default(), of_bodies.into_iter().peekable());
@@ -126,11 +139,13 @@ fn mark_named(module: &Module, texts: &[Str], to: &mut Column<Global, Incoming>)
 }
 
 impl Scratch {
-    fn scan(&mut self, module: &Module, body: &Function, usages: &Usages) {
+    fn scan(&mut self, module: &Module, body: &Function, usages: &Usages, depth: Depth) {
         self.counts.reset(body.value_count(), [0; 2]);
         body.operand_pool().iter().for_each(|&operand| self.counts[operand][0] += 1);
-        for call in calls(body).filter(|&call| direct_callee(module, body, call).is_some()) {
-            self.counts[body.call(call).callee][1] += 1;
+        if depth != Depth::Mentions {
+            for call in calls(body).filter(|&call| direct_callee(module, body, call).is_some()) {
+                self.counts[body.call(call).callee][1] += 1;
+            }
         }
         for value in body.values().filter(|&value| body.is_constant(value)) {
             let (def, [all, calls]) = (body.def(value), self.counts[value]);

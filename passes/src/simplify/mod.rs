@@ -89,6 +89,8 @@ struct Simplifier<'a, 'm> {
     null_is_valid: bool,
     /// Whether a call of `llvm.expect` has been seen.
     has_expectations: bool,
+    /// Whether the new function has a `select`.
+    has_selects: bool,
     changed: bool,
 }
 
@@ -117,6 +119,7 @@ pub fn run(context: &mut Context<'_>, scratch: &mut pass::Scratch, function: &mu
         depth: 0,
         null_is_valid: module.function_attributes(global).has(AttributeKind::NullPointerIsValid),
         has_expectations: false,
+        has_selects: false,
         changed: false,
     };
     simplifier.walk(&scratch.cfg, &scratch.dominators);
@@ -220,6 +223,7 @@ impl Simplifier<'_, '_> {
         targets: &[Block],
         attachments: Attachments,
     ) -> Inst {
+        self.has_selects |= operation.opcode == Opcode::Select;
         let dest = (operation.ty != Type::VOID).then(|| self.add_value(operation.ty));
         let inst = self.new.push_row(self.block, operation, dest, operands, targets);
         if self.location.is_some() || attachments != Attachments::EMPTY {

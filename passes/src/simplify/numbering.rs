@@ -7,6 +7,9 @@ use pilaster_ir::*;
 
 /// Rows compared per look-up.
 const MAX_PROBES: usize = 16;
+/// The buckets that the rows with the same newest operand are spread over. Neighbouring rows have nearly the same ones,
+/// which therefore stay in the cache however large the function is.
+const SPREAD: usize = 2048;
 
 entity!(Entry);
 
@@ -71,7 +74,8 @@ impl Simplifier<'_, '_> {
         let commutes = operation.opcode.effects().contains(Effects::COMMUTES);
         let hash = hash(operation.opcode, operands, commutes, context);
         let (Numbering { buckets, entries, .. }, mut near_twin) = (&mut self.tables.numbering, None);
-        let bucket = hash as usize & (buckets.len() - 1);
+        let newest = operands.iter().max().map_or(0, |operand| operand.index());
+        let bucket = (newest + hash as usize % SPREAD) & (buckets.len() - 1);
         // The walk hardly ever returns to a block's subtree, so rows that are out of reach can be forgotten.
         while let Some(first) =
             buckets[bucket].filter(|&first| !self.tables.scope.reaches(self.new.block_of(entries[first].inst)))

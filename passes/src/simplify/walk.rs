@@ -276,7 +276,8 @@ impl Simplifier<'_, '_> {
     #[inline]
     fn refined(&mut self, old: Value) -> Value {
         let mut value = self.translated(old);
-        if let Some([condition, then, otherwise]) = self.as_select(value)
+        if self.has_selects
+            && let Some([condition, then, otherwise]) = self.as_select(value)
             && self.ty(condition) == Type::I1
             && let Some(truth) = self.facts(condition).as_constant()
         {

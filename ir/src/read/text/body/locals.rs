@@ -5,6 +5,8 @@ use crate::read::text::lexer::Identifier;
 use crate::read::text::parser::Parser;
 use crate::*;
 use alloc::vec::Vec;
+use core::hash::BuildHasher;
+use hashbrown::HashTable;
 
 #[derive(Clone, Copy)]
 enum Local {
@@ -17,11 +19,20 @@ pub struct Locals<'a> {
     /// The numbers below `dense_limit`. Numbers may have gaps, so a huge one must not size this table.
     numbered: Vec<Option<Local>>,
     dense_limit: usize,
-    others: HashMap<Identifier<'a>, Option<Local>>,
+    /// The rest, in order of appearance, so that the recent ones lie together.
+    others: Vec<Named<'a>>,
+    /// Positions in `others`.
+    index: HashTable<u32>,
     /// What the next definition without a name gets.
     next_number: u32,
     /// What was used before its definition, and where.
     forward: Vec<(Local, usize)>,
+}
+
+struct Named<'a> {
+    name: Identifier<'a>,
+    hash: u64,
+    local: Option<Local>,
 }
 
 impl<'a> Locals<'a> {
@@ -30,9 +41,10 @@ impl<'a> Locals<'a> {
         self.numbered.clear();
         self.dense_limit = len;
         // Clearing takes time in proportion to the capacity, which one huge function may have left behind.
-        if self.others.capacity() > len.max(1 << 12) {
-            self.others = HashMap::default();
+        if self.index.capacity() > len.max(1 << 12) {
+            self.index = HashTable::new();
         }
+        self.index.clear();
         self.others.clear();
         self.next_number = 0;
         self.forward.clear();
@@ -47,8 +59,27 @@ impl<'a> Locals<'a> {
                 }
                 &mut self.numbered[number as usize]
             }
-            _ => self.others.entry(name).or_default(),
+            _ => self.other_slot(name),
         }
+    }
+
+    fn other_slot(&mut self, name: Identifier<'a>) -> &mut Option<Local> {
+        let Self { others, index, .. } = self;
+        let hash = Hasher::default().hash_one(&name);
+        if index.len() == index.capacity() {
+            // The table would grow by itself, but it would fetch the hashes in no order.
+            *index = HashTable::with_capacity(2 * others.len() + 32);
+            for (position, named) in (0..).zip(&*others) {
+                index.insert_unique(named.hash, position, |&known| others[known as usize].hash);
+            }
+        }
+        let is_same = |&known: &u32| others[known as usize].hash == hash && others[known as usize].name == name;
+        let entry = index.entry(hash, is_same, |&known| others[known as usize].hash);
+        let position = *entry.or_insert(others.len() as u32).get() as usize;
+        if position == others.len() {
+            others.push(Named { name, hash, local: None });
+        }
+        &mut others[position].local
     }
 
     /// The slot of a definition, which takes the next number if it has no name.
