@@ -362,7 +362,7 @@ impl Intrinsic {
                 || part.starts_with(b"s_")
                 || part.starts_with(b"sl_")
         };
-        if let Some(dot) = memchr::memchr_iter(b'.', name).find(|&dot| is_type(&name[dot + 1..])) {
+        if let Some(dot) = (0..name.len()).find(|&dot| name[dot] == b'.' && is_type(&name[dot + 1..])) {
             name = &name[..dot];
         }
         Self::ALL.iter().copied().find(|&intrinsic| TEXTS.as_bytes()[text_range(2 * intrinsic as usize)] == *name)

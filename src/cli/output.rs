@@ -2,7 +2,7 @@
 
 use super::diagnostic::Diagnostic;
 use super::{interrupt, is_standard_stream};
-use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, RenameFlags};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsRawFd;
@@ -46,11 +46,13 @@ pub fn replace(target: &Path, parts: &[&[u8]]) -> io::Result<()> {
         // Opened here, not by `tempfile`, for the usual permissions and for errors that name no temporary file.
         let create = |path: &Path| File::create_new(path);
         let file = tempfile::Builder::new().prefix(".pilaster-").make_in(directory_of(target), create)?;
-        // ext4 makes a rename wait for a file's blocks to be found, unless they were asked for. It is only a hint.
-        let size = parts.iter().map(|part| part.len() as u64).sum();
-        let _ = rustix::fs::fallocate(&file, FallocateFlags::empty(), 0, size);
         fill(file.as_file())?;
-        file.persist(target)?;
+        // ext4 makes a rename wait for the file's blocks to be found, but not an exchange. The old file then goes with
+        // the temporary name.
+        if !target.is_file() || rustix::fs::renameat_with(CWD, file.path(), CWD, target, RenameFlags::EXCHANGE).is_err()
+        {
+            file.persist(target)?;
+        }
         Ok(())
     })
 }

@@ -44,7 +44,8 @@ pub fn mmx(module: &Module) -> Type {
 
 /// Adds the alignment of `i128`, which x86 layouts lacked before LLVM 18.
 pub fn data_layout(layout: &mut Vec<u8>) {
-    let find = |part: &[u8]| memchr::memmem::find(layout, part);
+    // memchr would first ask the processor what it can do, which is slow in a virtual machine.
+    let find = |part: &[u8]| layout.windows(part.len()).position(|window| window == part);
     if let (Some(_), None, Some(position)) = (find(b"-p270:"), find(b"-i128:"), find(b"-f80:")) {
         layout.splice(position..position, *b"-i128:128");
     }
