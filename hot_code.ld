@@ -1,156 +1,42 @@
 /* Written by perf/hot-code.sh. It only orders code, so a name that is out of date does no harm. */
-SECTIONS { .text.hot : { *(.text .text.main
-  .text.*100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth17h*
-  .text.*102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text.*106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text.*106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text.*106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
+SECTIONS { .text.hot : { *(.text .text.main)
+/* What every module needs at -O0. */
+*(
   .text.*109_$LT$annotate_snippets..snippet..Message$u20$as$u20$annotate_snippets..renderer..graphics..MessageOrTitle$GT$15footnote_marker17h*
   .text.*10rayon_core5latch9LockLatch4wait17h*
-  .text.*10rayon_core5sleep5Sleep16wake_any_threads17h*
-  .text.*10rayon_core5sleep5Sleep20wake_specific_thread17h*
-  .text.*10rayon_core5sleep5Sleep5sleep17h*
-  .text.*10rayon_core8registry12WorkerThread14take_local_job17h*
   .text.*10rayon_core8registry12WorkerThread15wait_until_cold17h*
-  .text.*111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*
-  .text.*114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text.*115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text.*115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
-  .text.*116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text.*116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text.*117_$LT$rayon_core..registry..WorkerThread$u20$as$u20$core..convert..From$LT$rayon_core..registry..ThreadBuilder$GT$$GT$4from17h*
   .text.*11fixedbitset11FixedBitSet4grow7do_grow17h*
-  .text.*11pilaster_ir4eval4fold10fold_words17h*
-  .text.*11pilaster_ir4eval4word4cast17h*
-  .text.*11pilaster_ir4read7bitcode10attributes15AttributeReader5range28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*11pilaster_ir4read7bitcode4body10arithmetic56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$4pair17h*
-  .text.*11pilaster_ir4read7bitcode4body10arithmetic56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$4path17h*
-  .text.*11pilaster_ir4read7bitcode4body4Body15append_gathered17h*
-  .text.*11pilaster_ir4read7bitcode4body4Body4read17h*
-  .text.*11pilaster_ir4read7bitcode4body4Body6append17h*
-  .text.*11pilaster_ir4read7bitcode4body4Body7compute17h*
-  .text.*11pilaster_ir4read7bitcode4body5calls56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$10other_site17h*
-  .text.*11pilaster_ir4read7bitcode4body6memory56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$6access17h*
-  .text.*11pilaster_ir4read7bitcode4body6values56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$21first_use_of_constant17h*
-  .text.*11pilaster_ir4read7bitcode4body6values56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$9first_use17h*
-  .text.*11pilaster_ir4read7bitcode4body9shortcuts56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$14common_records17h*
-  .text.*11pilaster_ir4read7bitcode4body9shortcuts8Shortcut3new17h*
-  .text.*11pilaster_ir4read7bitcode5types10TypeReader4list17h*
-  .text.*11pilaster_ir4read7bitcode5types10TypeReader7resolve17h*
-  .text.*11pilaster_ir4read7bitcode6fields6Fields5small17h*
-  .text.*11pilaster_ir4read7bitcode6labels4sort17h*
-  .text.*11pilaster_ir4read7bitcode6module4read17h*
-  .text.*11pilaster_ir4read7bitcode6stream12abbreviation5Field6define17h*
-  .text.*11pilaster_ir4read7bitcode6stream4bits4Bits11long_number4read17h*
-  .text.*11pilaster_ir4read7bitcode6stream6Cursor4blob17h*
-  .text.*11pilaster_ir4read7bitcode6stream6Cursor4next17h*
-  .text.*11pilaster_ir4read7bitcode6stream6Cursor9structure17h*
-  .text.*11pilaster_ir4read7bitcode6stream6Record4grow17h*
-  .text.*11pilaster_ir4read7bitcode6stream6window15Packed$LT$_$GT$3new17h*
-  .text.*11pilaster_ir4read7bitcode7globals6Symbol5apply17h*
-  .text.*11pilaster_ir4read7bitcode8metadata11named_lists28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*11pilaster_ir4read7bitcode8metadata5block5Lists6accept17h*
-  .text.*11pilaster_ir4read7bitcode8metadata5block7Strings4read17h*
-  .text.*11pilaster_ir4read7bitcode8metadata9directory16Fetcher$LT$F$GT$5entry17h*
-  .text.*11pilaster_ir4read7bitcode8metadata9directory9Directory4read17h*
-  .text.*11pilaster_ir4read7bitcode9constants13ConstantTable4read17h*
-  .text.*11pilaster_ir4read7bitcode9constants8Resolver4slot17h*
-  .text.*11pilaster_ir4read7bitcode9constants8Resolver7resolve17h*
-  .text.*11pilaster_ir4read7bitcode9constants8compound65_$LT$impl$u20$pilaster_ir..read..bitcode..constants..Resolver$GT$10expression17h*
-  .text.*11pilaster_ir4read7bitcode9operators7shuffle17h*
   .text.*11pilaster_ir4read7upgrade10attributes19function_attributes17h*
   .text.*11pilaster_ir4read7upgrade11data_layout17h*
-  .text.*11pilaster_ir4read7upgrade11expressions10expression17h*
   .text.*11pilaster_ir4read7upgrade5calls9intrinsic17h*
   .text.*11pilaster_ir4read9open_into17h*
-  .text.*11pilaster_ir5build5Build10binary_int17h*
-  .text.*11pilaster_ir5build5Build13extract_value17h*
-  .text.*11pilaster_ir5build5Build4call17h*
-  .text.*11pilaster_ir5build5Build4cast17h*
-  .text.*11pilaster_ir5build5Build4fcmp17h*
-  .text.*11pilaster_ir5build5Build4icmp17h*
-  .text.*11pilaster_ir5build5Build4zero17h*
-  .text.*11pilaster_ir5build5Build6resize17h*
-  .text.*11pilaster_ir5build5Build8icmp_int17h*
-  .text.*11pilaster_ir5build7Builder7emit_as17h*
-  .text.*11pilaster_ir5build7Builder9copy_rows17h*
-  .text.*11pilaster_ir5types4Type3int17h*
-  .text.*11pilaster_ir5types5Types14is_first_class17h*
-  .text.*11pilaster_ir5types5Types4bits17h*
-  .text.*11pilaster_ir5types5Types4kind17h*
-  .text.*11pilaster_ir5types5Types4size17h*
   .text.*11pilaster_ir5types5Types6intern17h*
-  .text.*11pilaster_ir5types5Types6scalar17h*
-  .text.*11pilaster_ir5types5Types7at_path17h*
   .text.*11pilaster_ir5types5Types7checked17h*
-  .text.*11pilaster_ir5types5Types8is_sized17h*
-  .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$11intern_with17h*
-  .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$6append17h*
-  .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$6intern17h*
-  .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$9unsettled17h*
   .text.*11pilaster_ir6module6Module11find_global17h*
   .text.*11pilaster_ir6module6Module16uses_statepoints17h*
   .text.*11pilaster_ir6module6Module6settle17h*
   .text.*11pilaster_ir6module6Module6string17h*
   .text.*11pilaster_ir6module6Module7is_root17h*
+  .text.*11pilaster_ir6verify10attributes14check_function17h*
   .text.*11pilaster_ir6verify10attributes7Checked11find_demand17h*
   .text.*11pilaster_ir6verify10attributes7Checked12check_demand17h*
-  .text.*11pilaster_ir6verify10attributes7Checked5check17h*
-  .text.*11pilaster_ir6verify10exceptions4Pads3add28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*11pilaster_ir6verify10intrinsics5check28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*11pilaster_ir6verify10operations11atomic_size17h*
-  .text.*11pilaster_ir6verify10operations11member_type17h*
   .text.*11pilaster_ir6verify10operations13is_valid_cast17h*
-  .text.*11pilaster_ir6verify10operations15element_address17h*
-  .text.*11pilaster_ir6verify10operations17read_modify_write17h*
-  .text.*11pilaster_ir6verify10operations5check28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*11pilaster_ir6verify10operations7shuffle17h*
-  .text.*11pilaster_ir6verify10operations9lane_type17h*
   .text.*11pilaster_ir6verify4rows47_$LT$impl$u20$pilaster_ir..verify..Verifier$GT$3row17h*
   .text.*11pilaster_ir6verify5plain13is_plain_leaf17h*
   .text.*11pilaster_ir6verify7globals6module17h*
   .text.*11pilaster_ir6verify8Verifier4body17h*
   .text.*11pilaster_ir6verify9constants7Checked5check17h*
-  .text.*11pilaster_ir8analysis10dominators10Dominators7compute17h*
-  .text.*11pilaster_ir8analysis3cfg3Cfg12compute_from17h*
   .text.*11pilaster_ir8analysis6groups19Groups$LT$K$C$V$GT$7rebuild17h*
-  .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$4word17h*
-  .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$5parts17h*
-  .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$5splat17h*
-  .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$7element17h*
   .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$8constant17h*
-  .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$8wide_int17h*
   .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$9aggregate17h*
-  .text.*11pilaster_ir8function10forwarding10Forwarding5apply17h*
-  .text.*11pilaster_ir8function10forwarding10Forwarding7forward17h*
-  .text.*11pilaster_ir8function4view4Call13has_attribute17h*
   .text.*11pilaster_ir8function4view7GepWalk4step17h*
-  .text.*11pilaster_ir8function6editor4uses4Uses3add17h*
-  .text.*11pilaster_ir8function6editor4uses4Uses6remove17h*
-  .text.*11pilaster_ir8function6editor4uses55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$16replace_all_uses17h*
-  .text.*11pilaster_ir8function6editor6Editor3new17h*
-  .text.*11pilaster_ir8function6editor6Editor4link17h*
-  .text.*11pilaster_ir8function6editor6Editor5erase17h*
-  .text.*11pilaster_ir8function6editor6Editor6unlink17h*
-  .text.*11pilaster_ir8function6editor6Editor7add_row17h*
-  .text.*11pilaster_ir8function6editor6Editor7rewrite17h*
-  .text.*11pilaster_ir8function6editor6blocks55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$15remove_incoming17h*
-  .text.*11pilaster_ir8function6editor6commit55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$6commit17h*
-  .text.*11pilaster_ir8function6editor6commit9copy_rows17h*
-  .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$11as_constant17h*
   .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$12add_argument17h*
-  .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$6intern17h*
-  .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$8constant17h*
-  .text.*11pilaster_ir8function6values6Values12add_to_index17h*
-  .text.*11pilaster_ir8function6values6Values9copy_from17h*
-  .text.*11pilaster_ir8function8Function12target_range28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*11pilaster_ir8function8Function13start_rebuild17h*
   .text.*11pilaster_ir8function8Function5clear17h*
   .text.*11pilaster_ir8metadata45_$LT$impl$u20$pilaster_ir..module..Module$GT$14constant_cells17h*
   .text.*11pilaster_ir8metadata45_$LT$impl$u20$pilaster_ir..module..Module$GT$9flag_node17h*
   .text.*11pilaster_ir8metadata4node4Node5value17h*
-  .text.*11pilaster_ir8metadata5table13MetadataTable13intern_single17h*
-  .text.*11pilaster_ir8metadata5table13MetadataTable3add17h*
   .text.*11pilaster_ir8metadata5table13MetadataTable4node17h*
   .text.*11pilaster_ir8metadata5table13MetadataTable6string17h*
   .text.*11pilaster_ir9attribute10Attributes3set17h*
@@ -161,14 +47,11 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*126_$LT$clap_builder..builder..value_parser..BoolValueParser$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
   .text.*129_$LT$clap_builder..builder..value_parser..PathBufValueParser$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$5parse17h*
   .text.*12clap_builder4util8flat_map18Entry$LT$K$C$V$GT$9or_insert17h*
-  .text.*12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$12remove_entry17h*
-  .text.*12clap_builder4util9any_value8AnyValue13downcast_into17h*
   .text.*12clap_builder6output5usage5Usage23get_required_usage_from17h*
   .text.*12clap_builder6parser11arg_matcher10ArgMatcher10add_val_to17h*
   .text.*12clap_builder6parser11arg_matcher10ArgMatcher10subcommand17h*
   .text.*12clap_builder6parser11arg_matcher10ArgMatcher21fill_in_global_values17h*
   .text.*12clap_builder6parser11arg_matcher10ArgMatcher6remove17h*
-  .text.*12clap_builder6parser5error12MatchesError6unwrap17h*
   .text.*12clap_builder6parser6parser6Parser12add_defaults17h*
   .text.*12clap_builder6parser6parser6Parser15parse_opt_value17h*
   .text.*12clap_builder6parser6parser6Parser15push_arg_values17h*
@@ -177,8 +60,6 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12clap_builder6parser6parser6Parser16start_custom_arg17h*
   .text.*12clap_builder6parser6parser6Parser19possible_subcommand17h*
   .text.*12clap_builder6parser6parser6Parser5react17h*
-  .text.*12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17h*
-  .text.*12clap_builder6parser7matches11arg_matches50unwrap_downcast_into$u7b$$u7b$reify.shim$u7d$$u7d$17h*
   .text.*12clap_builder6parser7matches11matched_arg10MatchedArg13new_val_group17h*
   .text.*12clap_builder6parser7matches11matched_arg10MatchedArg17into_vals_flatten17h*
   .text.*12clap_builder6parser9validator23gather_direct_conflicts17h*
@@ -186,6 +67,7 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12clap_builder6parser9validator9Validator8validate17h*
   .text.*12clap_builder7builder14possible_value13PossibleValue7matches17h*
   .text.*12clap_builder7builder3arg3Arg10value_name17h*
+  .text.*12clap_builder7builder3arg3Arg12value_parser17h*
   .text.*12clap_builder7builder3arg3Arg4help17h*
   .text.*12clap_builder7builder3arg3Arg9long_help17h*
   .text.*12clap_builder7builder7command7Command11_build_self17h*
@@ -200,7 +82,6 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12pilaster_x8610call_frame11Description4save17h*
   .text.*12pilaster_x863abi3Abi2of17h*
   .text.*12pilaster_x863abi8Assigner6assign17h*
-  .text.*12pilaster_x864tidy6Tidier3run17h*
   .text.*12pilaster_x866encode11instruction50_$LT$impl$u20$pilaster_x86..encode..code..Code$GT$3put17h*
   .text.*12pilaster_x866encode11instruction50_$LT$impl$u20$pilaster_x86..encode..code..Code$GT$6put_as17h*
   .text.*12pilaster_x866encode4code4Code4grow17h*
@@ -208,14 +89,12 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12pilaster_x866encode5calls47_$LT$impl$u20$pilaster_x86..encode..Encoder$GT$5leave17h*
   .text.*12pilaster_x866encode5calls50_$LT$impl$u20$pilaster_x86..encode..code..Code$GT$8transfer17h*
   .text.*12pilaster_x866encode7Encoder3run17h*
-  .text.*12pilaster_x866encode7Encoder4blob17h*
   .text.*12pilaster_x866encode7Encoder6finish17h*
-  .text.*12pilaster_x866encode7handler7Actions6record17h*
   .text.*12pilaster_x866encode8prologue47_$LT$impl$u20$pilaster_x86..encode..Encoder$GT$8prologue17h*
   .text.*12pilaster_x866object3elf5write17h*
   .text.*12pilaster_x866object3elf6Header5named17h*
-  .text.*12pilaster_x866object4data14write_constant17h*
   .text.*12pilaster_x866object4data6Writer5write17h*
+  .text.*12pilaster_x866object5debug11split_files17h*
   .text.*12pilaster_x866object5debug5write17h*
   .text.*12pilaster_x866object5write17h*
   .text.*12pilaster_x866object6layout6Layout11sign_groups17h*
@@ -224,71 +103,27 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12pilaster_x866object6layout6Layout8group_of17h*
   .text.*12pilaster_x866object6layout7lay_out17h*
   .text.*12pilaster_x866object6unwind5write17h*
-  .text.*12pilaster_x866object7address7Address3sum17h*
   .text.*12pilaster_x866object7address9Evaluator7address17h*
   .text.*12pilaster_x866object7builder6Object5refer17h*
-  .text.*12pilaster_x866object7builder6Object6append17h*
   .text.*12pilaster_x866object7builder6Object7section17h*
   .text.*12pilaster_x866object7special11write_notes17h*
-  .text.*12pilaster_x866object7special18write_constructors17h*
   .text.*12pilaster_x866object8assembly10Assemblies5place17h*
   .text.*12pilaster_x866object8sections11of_constant17h*
   .text.*12pilaster_x866object8sections11of_variable17h*
   .text.*12pilaster_x866object8sections9mergeable17h*
-  .text.*12pilaster_x866policy6Policy3new28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*12pilaster_x866select3asm10constraint6choice17h*
-  .text.*12pilaster_x866select3asm46_$LT$impl$u20$pilaster_x86..select..Select$GT$10write_text17h*
-  .text.*12pilaster_x866select3asm46_$LT$impl$u20$pilaster_x86..select..Select$GT$15collect_outputs17h*
-  .text.*12pilaster_x866select3asm46_$LT$impl$u20$pilaster_x86..select..Select$GT$15inline_assembly17h*
   .text.*12pilaster_x866select3asm46_$LT$impl$u20$pilaster_x86..select..Select$GT$19assemble_statements17h*
-  .text.*12pilaster_x866select3asm46_$LT$impl$u20$pilaster_x86..select..Select$GT$9statement17h*
-  .text.*12pilaster_x866select3asm4plan46_$LT$impl$u20$pilaster_x86..select..Select$GT$13choose_places17h*
-  .text.*12pilaster_x866select3asm4plan46_$LT$impl$u20$pilaster_x86..select..Select$GT$18original_signature17h*
-  .text.*12pilaster_x866select4bits46_$LT$impl$u20$pilaster_x86..select..Select$GT$10count_bits17h*
-  .text.*12pilaster_x866select4bits46_$LT$impl$u20$pilaster_x86..select..Select$GT$12funnel_shift17h*
-  .text.*12pilaster_x866select4bits46_$LT$impl$u20$pilaster_x86..select..Select$GT$13multiply_wide17h*
-  .text.*12pilaster_x866select4bulk46_$LT$impl$u20$pilaster_x86..select..Select$GT$10copy_bytes17h*
-  .text.*12pilaster_x866select4bulk46_$LT$impl$u20$pilaster_x86..select..Select$GT$4area17h*
   .text.*12pilaster_x866select4call10passing_of17h*
   .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$13direct_callee17h*
-  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$13returns_twice17h*
-  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$14calls_function17h*
-  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$14fill_registers17h*
-  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$15place_arguments17h*
-  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$19declared_attributes17h*
-  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$4call17h*
-  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$6callee17h*
   .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$8any_call17h*
-  .text.*12pilaster_x866select4cast46_$LT$impl$u20$pilaster_x86..select..Select$GT$11extend_into17h*
-  .text.*12pilaster_x866select4cast46_$LT$impl$u20$pilaster_x86..select..Select$GT$8extended17h*
-  .text.*12pilaster_x866select4tail46_$LT$impl$u20$pilaster_x86..select..Select$GT$14find_tail_call28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*12pilaster_x866select5entry46_$LT$impl$u20$pilaster_x86..select..Select$GT$3ret17h*
-  .text.*12pilaster_x866select5entry46_$LT$impl$u20$pilaster_x86..select..Select$GT$9call_hook17h*
-  .text.*12pilaster_x866select5float46_$LT$impl$u20$pilaster_x86..select..Select$GT$6masked17h*
-  .text.*12pilaster_x866select5float46_$LT$impl$u20$pilaster_x86..select..Select$GT$8floating17h*
-  .text.*12pilaster_x866select5stack46_$LT$impl$u20$pilaster_x86..select..Select$GT$10plan_stack17h*
-  .text.*12pilaster_x866select5stack46_$LT$impl$u20$pilaster_x86..select..Select$GT$11check_guard17h*
   .text.*12pilaster_x866select5stack46_$LT$impl$u20$pilaster_x86..select..Select$GT$11slot_object17h*
-  .text.*12pilaster_x866select5stack46_$LT$impl$u20$pilaster_x86..select..Select$GT$4role17h*
-  .text.*12pilaster_x866select5stack46_$LT$impl$u20$pilaster_x86..select..Select$GT$6alloca17h*
   .text.*12pilaster_x866select6Select12finish_frame17h*
-  .text.*12pilaster_x866select6Select4pure17h*
-  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$10terminator17h*
-  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$4edge17h*
-  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$4jump17h*
-  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$7jump_on17h*
   .text.*12pilaster_x866select6direct10arithmetic54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$10widened_rm17h*
-  .text.*12pilaster_x866select6direct10arithmetic54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$12multiply_add17h*
-  .text.*12pilaster_x866select6direct4call54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$13pass_on_stack17h*
-  .text.*12pilaster_x866select6direct4call54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$17prepare_unwinding17h*
   .text.*12pilaster_x866select6direct4call54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$4call17h*
-  .text.*12pilaster_x866select6direct4call54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$9extend_to17h*
   .text.*12pilaster_x866select6direct4call7Summary2of17h*
   .text.*12pilaster_x866select6direct4call7Summary7of_site17h*
   .text.*12pilaster_x866select6direct4plan54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$4plan17h*
   .text.*12pilaster_x866select6direct4plan54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$9plan_phis17h*
   .text.*12pilaster_x866select6direct5place54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$10give_slots17h*
-  .text.*12pilaster_x866select6direct5place54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$13move_constant17h*
   .text.*12pilaster_x866select6direct5place54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$17derive_from_other17h*
   .text.*12pilaster_x866select6direct5place54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$2rm17h*
   .text.*12pilaster_x866select6direct5place54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$4meet17h*
@@ -303,315 +138,74 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*12pilaster_x866select6direct6island54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$15prepare_islands17h*
   .text.*12pilaster_x866select6direct6island54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$8allocate17h*
   .text.*12pilaster_x866select6direct6island54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$8renumber17h*
-  .text.*12pilaster_x866select6direct6memory54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$6recall17h*
   .text.*12pilaster_x866select6direct7control54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$12fill_inboxes17h*
-  .text.*12pilaster_x866select6direct7control54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$13receive_edges17h*
   .text.*12pilaster_x866select6direct9registers54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$4save17h*
-  .text.*12pilaster_x866select6direct9registers54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$5spill17h*
-  .text.*12pilaster_x866select6divide46_$LT$impl$u20$pilaster_x86..select..Select$GT$12high_product17h*
-  .text.*12pilaster_x866select6divide46_$LT$impl$u20$pilaster_x86..select..Select$GT$16divide_registers17h*
-  .text.*12pilaster_x866select6divide46_$LT$impl$u20$pilaster_x86..select..Select$GT$6divide17h*
-  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$13atomic_update17h*
-  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$14store_register17h*
-  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$4load17h*
-  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$5store17h*
-  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$8store_to17h*
-  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$9load_from17h*
   .text.*12pilaster_x866select6survey46_$LT$impl$u20$pilaster_x86..select..Select$GT$11note_labels17h*
-  .text.*12pilaster_x866select6survey46_$LT$impl$u20$pilaster_x86..select..Select$GT$15survey_in_order17h*
-  .text.*12pilaster_x866select6switch16distinct_targets17h*
-  .text.*12pilaster_x866select6switch46_$LT$impl$u20$pilaster_x86..select..Select$GT$6search17h*
-  .text.*12pilaster_x866select6switch46_$LT$impl$u20$pilaster_x86..select..Select$GT$8distance17h*
-  .text.*12pilaster_x866select6vector10arithmetic62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$10arithmetic17h*
-  .text.*12pilaster_x866select6vector10arithmetic62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$12complemented17h*
-  .text.*12pilaster_x866select6vector46_$LT$impl$u20$pilaster_x86..select..Select$GT$11load_within17h*
-  .text.*12pilaster_x866select6vector46_$LT$impl$u20$pilaster_x86..select..Select$GT$15source_register17h*
-  .text.*12pilaster_x866select6vector46_$LT$impl$u20$pilaster_x86..select..Select$GT$6vector17h*
-  .text.*12pilaster_x866select6vector46_$LT$impl$u20$pilaster_x86..select..Select$GT$9vector_rm17h*
-  .text.*12pilaster_x866select6vector5lanes62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$10lane_index17h*
-  .text.*12pilaster_x866select6vector5lanes62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$5signs17h*
-  .text.*12pilaster_x866select6vector5lanes62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$6insert17h*
-  .text.*12pilaster_x866select6vector5shift62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$17shift_by_constant17h*
-  .text.*12pilaster_x866select6vector6recipe6Recipe10with_splat17h*
-  .text.*12pilaster_x866select6vector6recipe6Recipe11operands_of17h*
-  .text.*12pilaster_x866select6vector6recipe6Recipe12is_undefined17h*
-  .text.*12pilaster_x866select6vector6recipe6Recipe4plan17h*
-  .text.*12pilaster_x866select6vector6recipe6Recipe4push17h*
-  .text.*12pilaster_x866select6vector6recipe6Recipe5lanes17h*
-  .text.*12pilaster_x866select6vector6recipe6Recipe5shape17h*
-  .text.*12pilaster_x866select6vector6recipe6Recipe5splat17h*
-  .text.*12pilaster_x866select6vector6recipe6Recipe7is_zero17h*
-  .text.*12pilaster_x866select6vector6recipe6Recipe8commuted17h*
-  .text.*12pilaster_x866select6vector7compare62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$18compare_or_inverse17h*
-  .text.*12pilaster_x866select6vector7compare62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$5equal17h*
-  .text.*12pilaster_x866select6vector7shuffle4mask4Mask5lanes17h*
-  .text.*12pilaster_x866select6vector7shuffle4mask4Mask7indices17h*
-  .text.*12pilaster_x866select6vector7shuffle4mask4Mask8of_lanes17h*
-  .text.*12pilaster_x866select6vector7shuffle4pair62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$4pack17h*
-  .text.*12pilaster_x866select6vector7shuffle62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$17shuffle_in_halves17h*
-  .text.*12pilaster_x866select6vector7shuffle62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$7shuffle17h*
-  .text.*12pilaster_x866select6vector7shuffle6narrow62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$25shuffle_words_in_quarters17h*
-  .text.*12pilaster_x866select6vector7shuffle6single62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$14shuffle_single17h*
-  .text.*12pilaster_x866select6vector7shuffle6single62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$14zero_extension17h*
-  .text.*12pilaster_x866select6vector7shuffle6single62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$18single_instruction17h*
-  .text.*12pilaster_x866select6vector7shuffle6single62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$9broadcast17h*
-  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$14address_within17h*
-  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$20has_constant_indices17h*
-  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$3lea17h*
-  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$6memory17h*
-  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$11multiply_by17h*
-  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$11shift_count17h*
-  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$5shift17h*
-  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$8combined17h*
-  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$13foldable_load17h*
-  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$2rm17h*
-  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$6absorb17h*
-  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$9copy_size17h*
-  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$9move_into17h*
-  .text.*12pilaster_x866select7profile46_$LT$impl$u20$pilaster_x86..select..Select$GT$15weighted_chance17h*
-  .text.*12pilaster_x866select7profile46_$LT$impl$u20$pilaster_x86..select..Select$GT$15written_weights17h*
   .text.*12pilaster_x866select8Selector3run17h*
   .text.*12pilaster_x866select8Selector5start17h*
-  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$10set_number17h*
-  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$11materialize17h*
-  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$13pooled_vector17h*
-  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$15number_register17h*
-  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$17constant_register17h*
-  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$18materialize_symbol17h*
   .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$4near17h*
   .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$6number17h*
-  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$6pooled17h*
   .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$8symbolic17h*
-  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$10comparison17h*
-  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$16unwrap_condition17h*
-  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$17compare_with_zero17h*
-  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$4test17h*
-  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$7compare17h*
-  .text.*12pilaster_x866select9exception46_$LT$impl$u20$pilaster_x86..select..Select$GT$10type_index17h*
-  .text.*12pilaster_x866select9exception46_$LT$impl$u20$pilaster_x86..select..Select$GT$11landing_pad17h*
   .text.*12pilaster_x866select9exception46_$LT$impl$u20$pilaster_x86..select..Select$GT$11unwind_edge17h*
-  .text.*12pilaster_x866select9intrinsic46_$LT$impl$u20$pilaster_x86..select..Select$GT$15tuple_intrinsic17h*
-  .text.*12pilaster_x866select9intrinsic46_$LT$impl$u20$pilaster_x86..select..Select$GT$15value_intrinsic17h*
   .text.*12pilaster_x866select9intrinsic46_$LT$impl$u20$pilaster_x86..select..Select$GT$9intrinsic17h*
   .text.*12pilaster_x866target6Target10with_files17h*
-  .text.*12pilaster_x866target6Target6symbol17h*
   .text.*12pilaster_x867compile16FunctionCompiler7compile17h*
-  .text.*12pilaster_x867machine15MachineFunction8add_data17h*
   .text.*12pilaster_x868allocate4fast4Fast3run17h*
-  .text.*12pilaster_x868allocate4fast7Forward13fetch_sources17h*
-  .text.*12pilaster_x868allocate4fast7Forward4load17h*
-  .text.*12pilaster_x868allocate4fast7Forward4slot17h*
-  .text.*12pilaster_x868allocate4fast7Forward5store17h*
-  .text.*12pilaster_x868allocate4fast7Forward6vacate17h*
-  .text.*12pilaster_x868assemble11instruction8register5named17h*
   .text.*12pilaster_x868features8Features11of_function17h*
   .text.*12pilaster_x868features8Features5apply17h*
-  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$2or17h*
-  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4ones17h*
-  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$5width17h*
-  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$12passed_types17h*
-  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$13check_passing17h*
-  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$14returned_types17h*
-  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$7passing17h*
-  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4pass17h*
-  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11concatenate17h*
-  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11reinterpret17h*
-  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12integer_like17h*
-  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13value_of_bits17h*
-  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16register_of_bits17h*
-  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7bits_of17h*
-  .text.*12pilaster_x868legalize4form4Form9part_type17h*
-  .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$4fits17h*
-  .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$4form17h*
-  .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$5check17h*
-  .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$8register17h*
-  .text.*12pilaster_x868legalize5calls58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$10lower_call17h*
-  .text.*12pilaster_x868legalize5calls58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13pass_extended17h*
-  .text.*12pilaster_x868legalize5calls58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17result_attributes17h*
-  .text.*12pilaster_x868legalize5float4bits58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11float_power17h*
-  .text.*12pilaster_x868legalize5float7convert58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$22lower_float_to_integer17h*
-  .text.*12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4read17h*
-  .text.*12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4read28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$5field17h*
-  .text.*12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$5write17h*
   .text.*12pilaster_x868legalize6survey6Survey10mark_value17h*
   .text.*12pilaster_x868legalize6survey6Survey12touches_mark17h*
-  .text.*12pilaster_x868legalize6survey6Survey7examine17h*
-  .text.*12pilaster_x868legalize6vector58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12by_registers17h*
-  .text.*12pilaster_x868legalize6vector5lanes58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17register_of_lanes17h*
-  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12bits_of_mask17h*
-  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16lower_with_masks17h*
-  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$5signs17h*
-  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$6packed17h*
-  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7mask_as28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11try_shuffle17h*
-  .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13fill_register17h*
-  .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13lower_shuffle17h*
-  .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7permute17h*
-  .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7permute28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*12pilaster_x868legalize7integer58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12lower_resize17h*
-  .text.*12pilaster_x868legalize7integer7bounded58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17expand_saturating17h*
-  .text.*12pilaster_x868legalize7machine7Machine10is_address17h*
-  .text.*12pilaster_x868legalize7machine7Machine12takes_access17h*
-  .text.*12pilaster_x868legalize7machine7Machine14takes_argument17h*
-  .text.*12pilaster_x868legalize7machine7Machine15has_native_form17h*
-  .text.*12pilaster_x868legalize7machine7Machine15takes_intrinsic17h*
-  .text.*12pilaster_x868legalize7machine7Machine17is_legal_compound17h*
-  .text.*12pilaster_x868legalize7machine7Machine5takes17h*
-  .text.*12pilaster_x868legalize7machine7Machine9is_vector17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild10part_range17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild19place_ahead_of_rows17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild4join17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild4part17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild5parts17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild6define17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild9canonical17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild9copy_rows17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild9lower_row17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild9set_parts17h*
-  .text.*12pilaster_x868legalize7rebuild7Rebuild9with_part17h*
-  .text.*12pilaster_x868legalize8dispatch58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13replace_field17h*
-  .text.*12pilaster_x868legalize8dispatch58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$8by_parts17h*
-  .text.*12pilaster_x868legalize9constants58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16compute_constant17h*
-  .text.*12pilaster_x868legalize9intrinsic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$15lower_intrinsic28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*12pilaster_x868legalize9intrinsic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16expand_intrinsic17h*
-  .text.*133_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$6extend17h*
-  .text.*135_$LT$clap_builder..builder..value_parser..EnumValueParser$LT$E$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
-  .text.*139_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$9from_iter17h*
-  .text.*140_$LT$clap_builder..builder..value_parser..RangedI64ValueParser$LT$T$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
   .text.*15crossbeam_deque5deque15Worker$LT$T$GT$8new_fifo17h*
   .text.*15crossbeam_deque5deque16Stealer$LT$T$GT$5steal17h*
   .text.*15crossbeam_epoch4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
-  .text.*15crossbeam_epoch7default11with_handle17h*
   .text.*15crossbeam_epoch8internal6Global11try_advance17h*
   .text.*15crossbeam_epoch8internal6Global7collect17h*
   .text.*15crossbeam_epoch9collector9Collector8register17h*
   .text.*15pilaster_passes10coroutines14has_coroutines17h*
-  .text.*15pilaster_passes11unreachable10taken_edge17h*
-  .text.*15pilaster_passes11unreachable5prune17h*
-  .text.*15pilaster_passes11unreachable8edge_for17h*
-  .text.*15pilaster_passes11unreachable9keep_edge17h*
-  .text.*15pilaster_passes19constant_intrinsics17is_plain_constant17h*
-  .text.*15pilaster_passes19constant_intrinsics5lower17h*
   .text.*15pilaster_passes6inline8legality9is_forced17h*
-  .text.*36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
-  .text.*3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
-  .text.*3std3sys9backtrace28__rust_begin_short_backtrace17h*
-  .text.*3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*3std4sync4once4Once9call_once28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
-  .text.*44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
-  .text.*4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*
-  .text.*4core3ops8function6FnOnce9call_once17h*
-  .text.*4core3ptr107drop_in_place$LT$core..option..Option$LT$pilaster_ir..read..bitcode..metadata..directory..Directory$GT$$GT$17h*
   .text.*4core3ptr127drop_in_place$LT$core..option..Option$LT$alloc..vec..into_iter..IntoIter$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$17h*
-  .text.*4core3ptr168drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$alloc..vec..into_iter..IntoIter$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$$GT$17h*
-  .text.*4core3ptr243drop_in_place$LT$hashbrown..map..HashMap$LT$u64$C$core..result..Result$LT$core..option..Option$LT$pilaster_ir..metadata..Metadata$GT$$C$pilaster_ir..error..Error$GT$$C$core..hash..BuildHasherDefault$LT$ahash..fallback_hash..AHasher$GT$$GT$$GT$17h*
-  .text.*4core3ptr313drop_in_place$LT$core..iter..adapters..enumerate..Enumerate$LT$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$crossbeam_deque..deque..Worker$LT$rayon_core..job..JobRef$GT$$GT$$C$alloc..vec..into_iter..IntoIter$LT$crossbeam_deque..deque..Stealer$LT$rayon_core..job..JobRef$GT$$GT$$GT$$GT$$GT$17h*
-  .text.*4core3ptr34drop_in_place$LT$memmap2..Mmap$GT$17h*
-  .text.*4core3ptr42drop_in_place$LT$alloc..string..String$GT$17h*
   .text.*4core3ptr45drop_in_place$LT$pilaster_x86..flow..Flow$GT$17h*
-  .text.*4core3ptr48drop_in_place$LT$pilaster_x86..machine..Blob$GT$17h*
-  .text.*4core3ptr49drop_in_place$LT$pilaster_x86..target..Target$GT$17h*
   .text.*4core3ptr50drop_in_place$LT$pilaster_ir..verify..Verifier$GT$17h*
   .text.*4core3ptr50drop_in_place$LT$rayon_core..ThreadPoolBuilder$GT$17h*
   .text.*4core3ptr51drop_in_place$LT$pilaster..options..PassOptions$GT$17h*
-  .text.*4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$17h*
   .text.*4core3ptr52drop_in_place$LT$pilaster_ir..analysis..cfg..Cfg$GT$17h*
-  .text.*4core3ptr52drop_in_place$LT$pilaster_ir..function..Function$GT$17h*
   .text.*4core3ptr54drop_in_place$LT$pilaster..cli..compile..Arguments$GT$17h*
   .text.*4core3ptr54drop_in_place$LT$pilaster..compile..worker..Worker$GT$17h*
-  .text.*4core3ptr54drop_in_place$LT$pilaster..options..CompileOptions$GT$17h*
   .text.*4core3ptr55drop_in_place$LT$pilaster_x86..allocate..fast..Fast$GT$17h*
   .text.*4core3ptr56drop_in_place$LT$pilaster_ir..analysis..loops..Loops$GT$17h*
   .text.*4core3ptr56drop_in_place$LT$pilaster_ir..constant..ConstantData$GT$17h*
   .text.*4core3ptr56drop_in_place$LT$pilaster_ir..constant..ConstantKind$GT$17h*
   .text.*4core3ptr57drop_in_place$LT$pilaster_x86..select..direct..Tables$GT$17h*
   .text.*4core3ptr58drop_in_place$LT$pilaster_x86..object..builder..Object$GT$17h*
-  .text.*4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17h*
-  .text.*4core3ptr60drop_in_place$LT$pilaster_passes..alias..types..TypeTree$GT$17h*
-  .text.*4core3ptr60drop_in_place$LT$pilaster_passes..essentials..Essentials$GT$17h*
   .text.*4core3ptr60drop_in_place$LT$pilaster_passes..inline..splice..Tables$GT$17h*
   .text.*4core3ptr60drop_in_place$LT$pilaster_x86..compile..FunctionCompiler$GT$17h*
   .text.*4core3ptr61drop_in_place$LT$pilaster_x86..object..assembly..Assembly$GT$17h*
   .text.*4core3ptr62drop_in_place$LT$clap_builder..parser..parser..ParseResult$GT$17h*
-  .text.*4core3ptr62drop_in_place$LT$pilaster_ir..read..bitcode..body..Decoder$GT$17h*
   .text.*4core3ptr63drop_in_place$LT$alloc..vec..Vec$LT$jobserver..Acquired$GT$$GT$17h*
-  .text.*4core3ptr63drop_in_place$LT$pilaster_ir..function..editor..EditStorage$GT$17h*
-  .text.*4core3ptr63drop_in_place$LT$pilaster_ir..read..bitcode..stream..Cursor$GT$17h*
-  .text.*4core3ptr63drop_in_place$LT$pilaster_ir..read..bitcode..stream..Stream$GT$17h*
   .text.*4core3ptr63drop_in_place$LT$pilaster_x86..object..assembly..Assemblies$GT$17h*
-  .text.*4core3ptr65drop_in_place$LT$pilaster_x86..select..vector..recipe..Recipe$GT$17h*
   .text.*4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$pilaster..cli..input..Input$GT$$GT$17h*
-  .text.*4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$17h*
-  .text.*4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$17h*
-  .text.*4core4cell4once17OnceCell$LT$T$GT$8try_init17h*
-  .text.*4core4hash11BuildHasher8hash_one17h*
-  .text.*4core4iter6traits8iterator8Iterator8try_fold17h*
-  .text.*4core4iter8adapters3map8map_fold28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*4core4iter8adapters7flatten26FlattenCompat$LT$I$C$U$GT$13iter_try_fold17h*
-  .text.*4core5error5Error5cause17h*
-  .text.*4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$7reverse7revswap17h*
-  .text.*4core5slice4sort6shared5pivot11median3_rec17h*
-  .text.*4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h*
-  .text.*4core5slice4sort8unstable7ipnsort17h*
-  .text.*4core5slice4sort8unstable9quicksort9quicksort17h*
-  .text.*4core6option15Option$LT$T$GT$18get_or_insert_with17h*
-  .text.*4core6option15Option$LT$T$GT$6map_or17h*
-  .text.*4core6option15Option$LT$T$GT$7or_else17h*
-  .text.*4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h*
   .text.*50_$LT$T$u20$as$u20$core..convert..Into$LT$U$GT$$GT$4into17h*
   .text.*5ahash13fallback_hash13write_over_1617h*
-  .text.*5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h*
-  .text.*5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text.*5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
-  .text.*5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*
-  .text.*5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
   .text.*5alloc7raw_vec20RawVecInner$LT$A$GT$14grow_amortized17h*
-  .text.*5alloc7raw_vec20RawVecInner$LT$A$GT$16with_capacity_in17h*
-  .text.*5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
-  .text.*61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
   .text.*65_$LT$pilaster_ir..types..TypeKind$u20$as$u20$core..hash..Hash$GT$4hash17h*
-  .text.*67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
   .text.*69_$LT$pilaster_ir..types..TypeKind$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
-  .text.*6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*
-  .text.*6memchr4arch6x86_644avx210packedpair6Finder9find_impl17h*
-  .text.*6memchr4arch6x86_644avx26memchr3One8find_raw17h*
-  .text.*6memchr4arch6x86_646memchr10memchr_raw6detect17h*
-  .text.*6memchr4arch6x86_646memchr10memchr_raw9find_avx217h*
-  .text.*6memchr6memmem8searcher18searcher_kind_avx217h*
-  .text.*6memchr6memmem8searcher8Searcher3new17h*
   .text.*70_$LT$clap_builder..builder..arg..Arg$u20$as$u20$core..clone..Clone$GT$5clone17h*
   .text.*70_$LT$pilaster_ir..module..Module$u20$as$u20$core..default..Default$GT$7default17h*
-  .text.*71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*
+  .text.*71_$LT$pilaster..cli..Arguments$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
   .text.*72_$LT$pilaster..options..CompileOptions$u20$as$u20$core..clone..Clone$GT$5clone17h*
-  .text.*73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_17h*
-  .text.*73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$15possible_values17h*
-  .text.*73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17h*
-  .text.*73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$9clone_any17h*
-  .text.*73_$LT$rayon_core..latch..LockLatch$u20$as$u20$rayon_core..latch..Latch$GT$3set17h*
-  .text.*74_$LT$memmap2..Mmap$u20$as$u20$core..convert..AsRef$LT$$u5b$u8$u5d$$GT$$GT$6as_ref17h*
   .text.*74_$LT$rayon_core..latch..CountLatch$u20$as$u20$rayon_core..latch..Latch$GT$3set17h*
-  .text.*75_$LT$F$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
   .text.*75_$LT$pilaster..options..Emit$u20$as$u20$clap_builder..derive..ValueEnum$GT$17to_possible_value17h*
   .text.*76_$LT$pilaster..options..Level$u20$as$u20$clap_builder..derive..ValueEnum$GT$17to_possible_value17h*
   .text.*76_$LT$pilaster_ir..constant..ConstantKind$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
   .text.*77_$LT$pilaster..options..PassOptions$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
-  .text.*77_$LT$rayon_core..job..HeapJob$LT$BODY$GT$$u20$as$u20$rayon_core..job..Job$GT$7execute17h*
   .text.*79_$LT$pilaster..cli..Command$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
   .text.*80_$LT$crossbeam_epoch..collector..Collector$u20$as$u20$core..default..Default$GT$7default17h*
   .text.*80_$LT$pilaster..cli..compile..Arguments$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
-  .text.*81_$LT$pilaster..cli..Arguments$u20$as$u20$clap_builder..derive..CommandFactory$GT$7command17h*
   .text.*81_$LT$pilaster..cli..Arguments$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
-  .text.*84_$LT$pilaster_ir..read..bitcode..Tables$u20$as$u20$pilaster_ir..read..BodySource$GT$6weight17h*
-  .text.*84_$LT$pilaster_ir..read..bitcode..Tables$u20$as$u20$pilaster_ir..read..BodySource$GT$7decoder17h*
-  .text.*86_$LT$pilaster_x86..legalize..rebuild..Rebuild$u20$as$u20$pilaster_ir..build..Build$GT$4emit17h*
   .text.*87_$LT$pilaster..options..PassOptions$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
-  .text.*88_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..convert..AsRef$LT$$u5b$T$u5d$$GT$$GT$6as_ref17h*
   .text.*88_$LT$rayon_core..registry..DefaultSpawn$u20$as$u20$rayon_core..registry..ThreadSpawn$GT$5spawn17h*
   .text.*89_$LT$clap_builder..util..flat_map..FlatMap$LT$K$C$V$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
   .text.*8clap_lex10ShortFlags13next_value_os17h*
-  .text.*8fastrand10global_rng11random_seed17h*
   .text.*8pilaster3cli10llvm_tools4Tool5named17h*
   .text.*8pilaster3cli3run17h*
   .text.*8pilaster3cli4heap12expect_input17h*
@@ -629,25 +223,11 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*8pilaster7compile14compile_opened17h*
   .text.*8pilaster7compile5queue5Queue4work17h*
   .text.*8pilaster7compile5queue5Queue7require17h*
-  .text.*8pilaster7compile6worker6Worker5piece28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text.*8pilaster7compile8generate17h*
   .text.*8pilaster7compile8generate28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text.*8pilaster7compile9processor5apply17h*
   .text.*8pilaster7timings7Timings3add17h*
-  .text.*8smallvec17SmallVec$LT$A$GT$21reserve_one_unchecked17h*
-  .text.*8smallvec17SmallVec$LT$A$GT$4push17h*
-  .text.*8smallvec17SmallVec$LT$A$GT$8try_grow17h*
-  .text.*8tempfile4file3imp8platform7persist17h*
-  .text.*8tempfile4util7tmpname17h*
-  .text.*91_$LT$core..slice..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3all17h*
-  .text.*92_$LT$pilaster_ir..read..bitcode..body..Decoder$u20$as$u20$pilaster_ir..read..BodyDecoder$GT$13doubtful_rows17h*
-  .text.*92_$LT$pilaster_ir..read..bitcode..body..Decoder$u20$as$u20$pilaster_ir..read..BodyDecoder$GT$6decode17h*
-  .text.*97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$I$GT$$GT$11spec_extend17h*
-  .text.*98_$LT$core..iter..adapters..rev..Rev$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text.*9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h*
   .text.*9hashbrown3raw13RawTableInner17find_insert_index17h*
-  .text.*9hashbrown3raw13RawTableInner22fallible_with_capacity17h*
-  .text.*9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*
   .text.*_RINvMNt*4core3stre12trim_matchesNvMNtNtB5_4char7methodsc13is_whitespaceE*3std*
   .text.*_RINvMNtNt*3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNt*4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_7cleanup0E0zEB7_*
   .text.*_RINvMs_NtNtNt*5alloc11collections5btree6removeINtNtB7_4node6HandleINtBY_7NodeRefNtNtBY_6marker3MutjNtNtNtNtNtNt*3std3sys3pal4unix14stack_overflow11thread_info10ThreadInfoNtB1v_4LeafENtB1v_2KVE14remove_leaf_kvNCNvMs7_NtNtB7_3map5entryINtB3S_13OccupiedEntryjB1M_E9remove_kv0NtNtBb_5alloc6GlobalEB1Y_*
@@ -661,27 +241,20 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*_RNCNvNtNtNt*3std3sys3env4unix6getenv0B9_*
   .text.*_RNCNvNtNtNtNt*3std3sys6thread4unix7cgroups8quota_v1s0_0Bb_*
   .text.*_RNv*7___rustc12___rust_alloc*
-  .text.*_RNv*7___rustc14___rust_realloc*
+  .text.*_RNvMNt*3std4timeNtB2_7Instant7elapsed*
   .text.*_RNvMNt*5alloc6stringNtB2_6String15from_utf8_lossy*
   .text.*_RNvMNtNtNtNt*3std3sys3pal4unix4timeNtB2_8Timespec12sub_timespec*
   .text.*_RNvMNtNtNtNt*3std3sys3pal4unix4timeNtB2_8Timespec3now*
-  .text.*_RNvMNtNtNtNt*3std3sys4sync5mutex5futexNtB2_5Mutex14lock_contended*
-  .text.*_RNvMs0_NtNt*3std3ffi6os_strNtB5_8OsString17into_boxed_os_str*
   .text.*_RNvMs0_NtNtNtNt*3std3sys4sync4once5futexNtB5_4Once4call*
   .text.*_RNvMs16_Nt*3std4pathNtB6_4Path10__ends_with*
   .text.*_RNvMs16_Nt*3std4pathNtB6_4Path12__starts_with*
-  .text.*_RNvMs16_Nt*3std4pathNtB6_4Path5__join*
   .text.*_RNvMs3_Nt*5alloc7raw_vecINtB5_6RawVecINtNtNt*5gimli4read4unit14AttributeValueINtNtBR_12endian_slice11EndianSliceNtNtBT_9endianity12LittleEndianEjEE8grow_one*3std*
-  .text.*_RNvMs3_Nt*5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_*
   .text.*_RNvMs3_NtNt*4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul*
   .text.*_RNvMs4_Nt*5alloc7raw_vecNtB5_11RawVecInner11finish_grow*3std*
   .text.*_RNvMs4_Nt*5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_*
-  .text.*_RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
   .text.*_RNvMs8_Nt*3std4pathNtB5_10Components25parse_next_component_back*
   .text.*_RNvMs8_Nt*3std4pathNtB5_10Components7as_path*
   .text.*_RNvMs_NtNt*3std6thread6threadNtB4_6Thread3new*
-  .text.*_RNvMs_NtNt*5alloc3ffi5c_strNtB4_7CString19__from_vec_unchecked*
-  .text.*_RNvMsa_Nt*4core3fmtNtB5_9Formatter12pad_integral*
   .text.*_RNvMsa_Nt*4core3fmtNtB5_9Formatter3pad*
   .text.*_RNvMsi_NtNtNt*3std3sys2fs4unixNtB5_4File6open_c*
   .text.*_RNvMsl_Nt*3std2fsNtB5_11OpenOptions5__open*
@@ -691,22 +264,17 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*_RNvNt*3std3env7__var_os*
   .text.*_RNvNt*3std3env7args_os*
   .text.*_RNvNt*4core3fmt5write*
-  .text.*_RNvNt*5alloc5boxed14box_new_uninit.3823*
-  .text.*_RNvNtNt*10std_detect6detect5cache21detect_and_initialize*
+  .text.*_RNvNt*5alloc5boxed14box_new_uninit*
   .text.*_RNvNtNt*3std3sys2fs8metadata*
-  .text.*_RNvNtNt*3std6thread7current12init_current*
   .text.*_RNvNtNt*3std6thread9functions21available_parallelism*
-  .text.*_RNvNtNt*4core3str5count14do_count_chars*
   .text.*_RNvNtNt*4core3str8converts9from_utf8*
   .text.*_RNvNtNtNt*3std3sys2fs4unix9try_statx*
-  .text.*_RNvNtNtNt*4core9core_arch3x865xsave7__xgetbv.4695*
   .text.*_RNvNtNtNtNt*3std3sys12thread_local11destructors10linux_like8register*
   .text.*_RNvNtNtNtNt*3std3sys12thread_local5guard3key6enable*
   .text.*_RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow11thread_info16set_current_info*
   .text.*_RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow3imp12drop_handler*
   .text.*_RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow3imp12make_handler*
   .text.*_RNvNvMs0_NtNtNt*3std3sys6thread4unixNtB7_6Thread3new12thread_start*
-  .text.*_RNvNvMsa_Nt*4core3fmtNtB7_9Formatter12pad_integral12write_prefix*
   .text.*_RNvNvNt*5alloc3fmt6format12format_inner*
   .text.*_RNvNvNtNtNtNt*3std3sys4args4unix3imp15ARGV_INIT_ARRAY12init_wrapper*
   .text.*_RNvXNtNt*3std6thread9spawnhookNtB2_10SpawnHooksNtNtNt*4core3ops4drop4Drop4drop*
@@ -714,14 +282,1902 @@ SECTIONS { .text.hot : { *(.text .text.main
   .text.*_RNvXs2_NtNt*4core3str5lossyNtB5_10Utf8ChunksNtNtNtNtB9_4iter6traits8iterator8Iterator4next*
   .text.*_RNvXs3_Nt*4core4bstrNtB5_7ByteStrNtNtB7_3fmt7Display3fmt*
   .text.*_RNvXs7_Nt*3std2fsRNtB5_4FileNtNtB7_2io4Read14read_to_string*
-  .text.*_RNvXs9_NtNtNt*4core3fmt3num3implNtB9_7Display3fmt*
   .text.*_RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
-  .text.*_RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str.3109*
   .text.*_RNvXs_NtNt*4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
-  .text.*_RNvXs_NtNt*4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match.4363*
   .text.*_RNvXsi_Nt*3std4pathNtB5_10ComponentsNtNtNtNt*4core4iter6traits8iterator8Iterator4next*
   .text.*_RNvXsj_Nt*3std4pathNtB5_10ComponentsNtNtNtNt*4core4iter6traits12double_ended19DoubleEndedIterator9next_back*
   .text.*_RNvXsq_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt7Display3fmt*
   .text.*_RNvXsv_NtNt*4core3str7patternNtB5_11StrSearcherNtB5_8Searcher4next*
   .text.*_RNvYNCNvNtNtNtNt*3std3sys6thread4unix7cgroups8quota_v10INtNtNt*4core3ops8function6FnOnceTRNtNtBe_4path4PathEE9call_onceBe_*
-) } } INSERT BEFORE .text;
+  .text.*_ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h0a07cf4876cf39d4E*
+  .text.*_ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h6bd9058b9260824fE*
+  .text.*_ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17heaf84fbf1a0ddc33E*
+  .text.*_ZN10rayon_core8registry12WorkerThread14take_local_job17hcf33b80112beab20E*
+  .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h6092facbe003db72E*
+  .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17hf9d77b56580c868aE*
+  .text.*_ZN113_$LT$core..iter..adapters..map_while..MapWhile$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hcbba3252e55627e9E*
+  .text.*_ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h006d8e9b049c1e67E*
+  .text.*_ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hd4711ef1e186b2a2E*
+  .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h10420c598bb48869E*
+  .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17h8e3b5a052e2f3a26E*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$6append17h460255fd8a247992E*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$6append17hbff2fee43c70350eE*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$6append17hfc5ff4c41f89ec83E*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$6intern17h58f1f78d61e34f5fE*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$6intern17he55d2a222fda8c90E*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$9unsettled17h91d7b1eb4906d810E*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$9unsettled17ha83b1608a11dd87fE*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$9unsettled17hc4466d4581a5224eE*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$9unsettled17hc50380695d92895aE*
+  .text.*_ZN11pilaster_ir6verify10attributes7Checked5check17h81cf366500937bd4E*
+  .text.*_ZN12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$12remove_entry17h1e76bd099623f580E*
+  .text.*_ZN12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$12remove_entry17hbceb145c66711b10E*
+  .text.*_ZN12clap_builder4util9any_value8AnyValue13downcast_into17h17bf2471ceabe6ceE*
+  .text.*_ZN12clap_builder6parser5error12MatchesError6unwrap17h529ef2d9142f5cdbE*
+  .text.*_ZN12clap_builder6parser5error12MatchesError6unwrap17h558b945d75ecda65E*
+  .text.*_ZN12clap_builder6parser5error12MatchesError6unwrap17h7968d0c05fe5413aE*
+  .text.*_ZN12clap_builder6parser5error12MatchesError6unwrap17he8c2a29a40aecd58E*
+  .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17h0cfe1c05b7185457E*
+  .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17h1a2560bd87427894E*
+  .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17h7982be0e36d4e6afE*
+  .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17hafc490da11aace57E*
+  .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17hb68214a9713d364bE*
+  .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17hc7508cc5f5697973E*
+  .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17hc761bee0b77f85f2E*
+  .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17he3606cd5b17eb7b1E*
+  .text.*_ZN12clap_builder6parser7matches11arg_matches50unwrap_downcast_into$u7b$$u7b$reify.shim$u7d$$u7d$17h3d8fc3d676f1e5dbE*
+  .text.*_ZN12pilaster_x866object7builder6Object6append17h365de9ecbfb40e11E*
+  .text.*_ZN12pilaster_x866object7builder6Object6append17hc246f0047391cfaaE*
+  .text.*_ZN12pilaster_x866policy6Policy3new28_$u7b$$u7b$closure$u7d$$u7d$17h9687ea267b33fb65E*
+  .text.*_ZN135_$LT$clap_builder..builder..value_parser..EnumValueParser$LT$E$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h77662688d4119d6dE*
+  .text.*_ZN135_$LT$clap_builder..builder..value_parser..EnumValueParser$LT$E$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h988dc20a02bbc807E*
+  .text.*_ZN135_$LT$clap_builder..builder..value_parser..EnumValueParser$LT$E$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17hc662924e5faefb01E*
+  .text.*_ZN140_$LT$clap_builder..builder..value_parser..RangedI64ValueParser$LT$T$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17haffb55307ce4eff4E*
+  .text.*_ZN15crossbeam_epoch7default11with_handle17h2276a9d04f71251aE*
+  .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h3728788ffa2e9cabE*
+  .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h41d27ad7449fb379E*
+  .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h6deb4b62634dbe1fE*
+  .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h71b7f2df700c1ddeE*
+  .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h832de9cc841bc3fcE*
+  .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17hb3c09cfe09a66b25E*
+  .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17hc6dd6a3341c2a74dE*
+  .text.*_ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h9122852e63d1f67cE*
+  .text.*_ZN3std3sys9backtrace28__rust_begin_short_backtrace17h96932ddd5475e24aE*
+  .text.*_ZN3std3sys9backtrace28__rust_begin_short_backtrace17hab7e3f97198c2d9dE*
+  .text.*_ZN3std3sys9backtrace28__rust_begin_short_backtrace17he2c4390b7dd97e85E*
+  .text.*_ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h34669693dca7e7d5E*
+  .text.*_ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h6c0d00de4efb483eE*
+  .text.*_ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h90dbca9bba8a12adE*
+  .text.*_ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17hdc7952c7658e5baaE*
+  .text.*_ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17hf0d8f261c91fbba3E*
+  .text.*_ZN3std4sync4once4Once9call_once28_$u7b$$u7b$closure$u7d$$u7d$17h0efc35d9c6a46dd1E*
+  .text.*_ZN3std4sync4once4Once9call_once28_$u7b$$u7b$closure$u7d$$u7d$17h4e0fe6981ac73451E*
+  .text.*_ZN3std4sync4once4Once9call_once28_$u7b$$u7b$closure$u7d$$u7d$17ha653362239317ee4E*
+  .text.*_ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17ha4c23ff64b6fba63E*
+  .text.*_ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17hf121c35bfcfb93e4E*
+  .text.*_ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17hf174e7e164835b33E*
+  .text.*_ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17hffcd9f05f937a96fE*
+  .text.*_ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h035e36a31dd7bdf8E*
+  .text.*_ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h16211a21b2d83ca5E*
+  .text.*_ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h848a754d1f7fd22aE*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17h086f5726e3d49431E*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17h66715d509e5c2a18E*
+  .text.*_ZN4core3ptr168drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$alloc..vec..into_iter..IntoIter$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$$GT$17h57d4ab5f1393b89cE*
+  .text.*_ZN4core3ptr168drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$alloc..vec..into_iter..IntoIter$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$$GT$17hc917f1d6fa6e9dd9E*
+  .text.*_ZN4core3ptr313drop_in_place$LT$core..iter..adapters..enumerate..Enumerate$LT$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$crossbeam_deque..deque..Worker$LT$rayon_core..job..JobRef$GT$$GT$$C$alloc..vec..into_iter..IntoIter$LT$crossbeam_deque..deque..Stealer$LT$rayon_core..job..JobRef$GT$$GT$$GT$$GT$$GT$17h956122abce5cd98aE*
+  .text.*_ZN4core3ptr49drop_in_place$LT$pilaster_x86..target..Target$GT$17h489da70f9f8683f6E*
+  .text.*_ZN4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$17h3fbdaa121dde3c77E*
+  .text.*_ZN4core3ptr52drop_in_place$LT$pilaster_ir..function..Function$GT$17h9c0391446ae09bf1E*
+  .text.*_ZN4core3ptr54drop_in_place$LT$pilaster..options..CompileOptions$GT$17hb043e4f56f1b4c1eE*
+  .text.*_ZN4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17hd0c4752da21b7cffE*
+  .text.*_ZN4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17he6f058f7964f4a3bE*
+  .text.*_ZN4core3ptr60drop_in_place$LT$pilaster_passes..alias..types..TypeTree$GT$17hf2c2f9079a258f5dE*
+  .text.*_ZN4core3ptr60drop_in_place$LT$pilaster_passes..essentials..Essentials$GT$17h783466cbcf5f2e8cE*
+  .text.*_ZN4core3ptr63drop_in_place$LT$pilaster_ir..function..editor..EditStorage$GT$17h16316b83d0fa66d1E*
+  .text.*_ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$17hc54f536f2c0b5e8eE*
+  .text.*_ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$17he032551f3254562fE*
+  .text.*_ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$17h54fb5b33edc9d64cE*
+  .text.*_ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$17he66bb40d23dddaa0E*
+  .text.*_ZN4core4hash11BuildHasher8hash_one17h872fdf26baf86d4eE*
+  .text.*_ZN4core4hash11BuildHasher8hash_one17h91899f8079aa23bbE*
+  .text.*_ZN4core4hash11BuildHasher8hash_one17hacbc8559fe196457E*
+  .text.*_ZN4core4hash11BuildHasher8hash_one17hada9e4361b7fa8e5E*
+  .text.*_ZN4core4iter6traits8iterator8Iterator8try_fold17h9b14c0a93323a331E*
+  .text.*_ZN4core4iter8adapters7flatten26FlattenCompat$LT$I$C$U$GT$13iter_try_fold17hb15e195c29b3419cE*
+  .text.*_ZN4core5error5Error5cause17h61f58984f2fff89dE*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h96b4828e7b2a2232E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h0d72d813997bddacE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h134edd7ec504692cE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h1e1ad3d55130df68E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h201bfd819972f493E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h2388d5d9f83f4e8fE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h2d783fb1d3fd996eE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h37a9fbf0cad740eaE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h519bc3de8cbd3d6aE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h5e10157f2e9fe928E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h72da4ed87b22bdb7E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17ha06bc57f68ab98dcE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17ha72aa7aa7295e6c8E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17ha85bd9935a91ab88E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17hdb218e9ca5130f03E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17heede707ebfaacc94E*
+  .text.*_ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17hb1e437f578f93edeE*
+  .text.*_ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h59e2d6a653fd685eE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h008020300cdd7e7bE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h0452febe890e52bfE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h05a41bf5fa8e552bE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h08c0c91f3b435d49E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h125564063bf9c822E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h129b9fcb1dd8d8aeE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h1cdfc9019b8b39f1E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h1d05fb81bc183c19E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h2cc49ca384adfe29E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h2f0a121f114b4eccE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h31591be55435e2b2E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h340e4a139f1e47d3E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h37a4f51dcb9514d4E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h3bad1b5dd3b8cc76E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h3bba43fceb916eb7E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h46b8acf589bf15c7E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h552535ab2cc44075E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h5a2ca134df5c13b2E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h606c3a602dd8e46fE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h62f3c82ce59112c8E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h65ad0266f9ac5529E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h6ac9411d414a2c8fE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h79358ec0652ebaeeE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h83a755c283b242f5E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h9bf85e91d58d9ef1E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17ha5758778cfbf91c2E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17hc28bc92d304b2894E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17hd9d7f80f364d64c2E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17he66b0c23bdd4bcb3E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17hf8ade67ca8ad092fE*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h46b121d067b64ee1E*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h539cb35cb81b141bE*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h6fd752093b6abafaE*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h76c8baa43d1f992eE*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h7d88dba2ec83a130E*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h8c9043fe8ac81c60E*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17had1b4d8c75f82f60E*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h0fd415025b9ddbf0E*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h21e4737c78a26eb9E*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h512916b9ed7ef474E*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h52ae6e9dffaaa5e5E*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17hcef5a235495a5248E*
+  .text.*_ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h4344837629423fb1E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_17h01d90f6e3ab759f8E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_17h1bfeccb607c036fbE*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_17h2d62523670e58001E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_17h5252713250c26e7aE*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_17h6c7c733bc1a779cfE*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_17h9e8bfe6758b21b37E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_17hc780ea05049a9622E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$15possible_values17ha5f71ff903c1f106E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17h092c11811f243463E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17h5667f74dd9f2d04cE*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17h61677eb8b7090860E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17h949097abb6b3f697E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17hb9f5f74f3c39fc36E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17hf1accc39380b8f40E*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17hf874c75e6a5f8e7fE*
+  .text.*_ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$9clone_any17hcc8ccd136fcd770bE*
+  .text.*_ZN73_$LT$rayon_core..latch..LockLatch$u20$as$u20$rayon_core..latch..Latch$GT$3set17h774b7a1d06493debE*
+  .text.*_ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h7562fc6dafce7adbE*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$4push17h109aee59c3e87690E*
+  .text.*_ZN91_$LT$core..slice..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3all17hda30ddd792347826E*
+  .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17hd3630cb622b0cb60E*
+  .text.*_ZN9hashbrown3raw13RawTableInner22fallible_with_capacity17h7737fb2b1cd3594aE*
+  .text.*_ZN9hashbrown3raw13RawTableInner22fallible_with_capacity17hdd2f0d8ea750551bE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hc14827164128075bE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hc8091bd51223c227E*
+)
+/* What many need. */
+*(
+  .text.*10rayon_core5sleep5Sleep16wake_any_threads17h*
+  .text.*115_$LT$core..ops..range..RangeInclusive$LT$usize$GT$$u20$as$u20$core..slice..index..SliceIndex$LT$$u5b$T$u5d$$GT$$GT$5index17h*
+  .text.*11pilaster_ir4read7bitcode4body10arithmetic56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$4pair17h*
+  .text.*11pilaster_ir4read7bitcode4body10arithmetic56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$4path17h*
+  .text.*11pilaster_ir4read7bitcode4body11plain_calls56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$10short_call17h*
+  .text.*11pilaster_ir4read7bitcode4body11plain_calls56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$9new_shape17h*
+  .text.*11pilaster_ir4read7bitcode4body4Body15append_gathered17h*
+  .text.*11pilaster_ir4read7bitcode4body4Body4read17h*
+  .text.*11pilaster_ir4read7bitcode4body4Body6append17h*
+  .text.*11pilaster_ir4read7bitcode4body4Body7compute17h*
+  .text.*11pilaster_ir4read7bitcode4body5calls56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$10other_site17h*
+  .text.*11pilaster_ir4read7bitcode4body6memory56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$6access17h*
+  .text.*11pilaster_ir4read7bitcode4body6values56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$21first_use_of_constant17h*
+  .text.*11pilaster_ir4read7bitcode4body6values56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$9first_use17h*
+  .text.*11pilaster_ir4read7bitcode4body9shortcuts56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$12plain_return17h*
+  .text.*11pilaster_ir4read7bitcode4body9shortcuts56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$13short_address28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir4read7bitcode4body9shortcuts56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$14common_records17h*
+  .text.*11pilaster_ir4read7bitcode4body9shortcuts8Shortcut3new17h*
+  .text.*11pilaster_ir4read7bitcode5types10TypeReader4list17h*
+  .text.*11pilaster_ir4read7bitcode5types10TypeReader7resolve17h*
+  .text.*11pilaster_ir4read7bitcode6fields6Fields5small17h*
+  .text.*11pilaster_ir4read7bitcode6labels4sort17h*
+  .text.*11pilaster_ir4read7bitcode6module4read17h*
+  .text.*11pilaster_ir4read7bitcode6stream12abbreviation5Field6define17h*
+  .text.*11pilaster_ir4read7bitcode6stream4bits4Bits11long_number4read17h*
+  .text.*11pilaster_ir4read7bitcode6stream6Cursor4blob17h*
+  .text.*11pilaster_ir4read7bitcode6stream6Cursor4next17h*
+  .text.*11pilaster_ir4read7bitcode6stream6Cursor9structure17h*
+  .text.*11pilaster_ir4read7bitcode6stream6Record4grow17h*
+  .text.*11pilaster_ir4read7bitcode7globals6Symbol5apply17h*
+  .text.*11pilaster_ir4read7bitcode8metadata11named_lists28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir4read7bitcode8metadata5block10read_index17h*
+  .text.*11pilaster_ir4read7bitcode8metadata5block5Lists6accept17h*
+  .text.*11pilaster_ir4read7bitcode8metadata5block7Strings4read17h*
+  .text.*11pilaster_ir4read7bitcode8metadata9directory9Directory4read17h*
+  .text.*11pilaster_ir4read7bitcode9constants13ConstantTable4read17h*
+  .text.*11pilaster_ir4read7bitcode9constants8Resolver4slot17h*
+  .text.*11pilaster_ir4read7bitcode9constants8Resolver7resolve17h*
+  .text.*11pilaster_ir4read7bitcode9constants8compound65_$LT$impl$u20$pilaster_ir..read..bitcode..constants..Resolver$GT$10expression17h*
+  .text.*11pilaster_ir4read7upgrade11expressions10expression17h*
+  .text.*11pilaster_ir5build7Builder9copy_rows17h*
+  .text.*11pilaster_ir5types4Type3int17h*
+  .text.*11pilaster_ir5types5Types4kind17h*
+  .text.*11pilaster_ir5types5Types4size17h*
+  .text.*11pilaster_ir5types5Types7at_path17h*
+  .text.*11pilaster_ir6verify10exceptions4Pads3add28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir6verify10operations11atomic_size17h*
+  .text.*11pilaster_ir6verify10operations11member_type17h*
+  .text.*11pilaster_ir6verify10operations15element_address17h*
+  .text.*11pilaster_ir6verify10operations17read_modify_write17h*
+  .text.*11pilaster_ir8analysis10dominators10Dominators7compute17h*
+  .text.*11pilaster_ir8analysis3cfg3Cfg12compute_from17h*
+  .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$5splat17h*
+  .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$7element17h*
+  .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$8wide_int17h*
+  .text.*11pilaster_ir8function10forwarding10Forwarding5apply17h*
+  .text.*11pilaster_ir8function10forwarding10Forwarding7forward17h*
+  .text.*11pilaster_ir8function4view4Call13has_attribute17h*
+  .text.*11pilaster_ir8function6editor4uses4Uses3add17h*
+  .text.*11pilaster_ir8function6editor4uses4Uses6remove17h*
+  .text.*11pilaster_ir8function6editor4uses55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$16replace_all_uses17h*
+  .text.*11pilaster_ir8function6editor6Editor3new17h*
+  .text.*11pilaster_ir8function6editor6Editor5erase17h*
+  .text.*11pilaster_ir8function6editor6Editor6unlink17h*
+  .text.*11pilaster_ir8function6editor6commit55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$6commit17h*
+  .text.*11pilaster_ir8function6editor6commit9copy_rows17h*
+  .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$11as_constant17h*
+  .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$6intern17h*
+  .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$8constant17h*
+  .text.*11pilaster_ir8function6values6Values12add_to_index17h*
+  .text.*11pilaster_ir8function6values6Values9copy_from17h*
+  .text.*11pilaster_ir8function8Function13start_rebuild17h*
+  .text.*11pilaster_ir8metadata5table13MetadataTable13intern_single17h*
+  .text.*11pilaster_ir8metadata5table13MetadataTable3add17h*
+  .text.*12pilaster_x864tidy6Tidier3run17h*
+  .text.*12pilaster_x866encode7Encoder15above_arguments17h*
+  .text.*12pilaster_x866encode7Encoder4blob17h*
+  .text.*12pilaster_x866encode7handler7Actions6record17h*
+  .text.*12pilaster_x866object4data14write_constant17h*
+  .text.*12pilaster_x866object7address7Address3sum17h*
+  .text.*12pilaster_x866object7special18write_constructors17h*
+  .text.*12pilaster_x866select3x8746_$LT$impl$u20$pilaster_x86..select..Select$GT$11push_within17h*
+  .text.*12pilaster_x866select3x8746_$LT$impl$u20$pilaster_x86..select..Select$GT$17extended_floating17h*
+  .text.*12pilaster_x866select3x8746_$LT$impl$u20$pilaster_x86..select..Select$GT$7pop_x8717h*
+  .text.*12pilaster_x866select3x8746_$LT$impl$u20$pilaster_x86..select..Select$GT$8evaluate17h*
+  .text.*12pilaster_x866select4bits46_$LT$impl$u20$pilaster_x86..select..Select$GT$10count_bits17h*
+  .text.*12pilaster_x866select4bulk46_$LT$impl$u20$pilaster_x86..select..Select$GT$10copy_bytes17h*
+  .text.*12pilaster_x866select4bulk46_$LT$impl$u20$pilaster_x86..select..Select$GT$4area17h*
+  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$13returns_twice17h*
+  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$14calls_function17h*
+  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$14fill_registers17h*
+  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$15place_arguments17h*
+  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$19declared_attributes17h*
+  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$4call17h*
+  .text.*12pilaster_x866select4call46_$LT$impl$u20$pilaster_x86..select..Select$GT$6callee17h*
+  .text.*12pilaster_x866select4cast46_$LT$impl$u20$pilaster_x86..select..Select$GT$11extend_into17h*
+  .text.*12pilaster_x866select4cast46_$LT$impl$u20$pilaster_x86..select..Select$GT$8extended17h*
+  .text.*12pilaster_x866select4tail46_$LT$impl$u20$pilaster_x86..select..Select$GT$14find_tail_call28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x866select5entry46_$LT$impl$u20$pilaster_x86..select..Select$GT$3ret17h*
+  .text.*12pilaster_x866select5entry46_$LT$impl$u20$pilaster_x86..select..Select$GT$9call_hook17h*
+  .text.*12pilaster_x866select5float46_$LT$impl$u20$pilaster_x86..select..Select$GT$8floating17h*
+  .text.*12pilaster_x866select5stack46_$LT$impl$u20$pilaster_x86..select..Select$GT$10plan_stack17h*
+  .text.*12pilaster_x866select5stack46_$LT$impl$u20$pilaster_x86..select..Select$GT$11check_guard17h*
+  .text.*12pilaster_x866select5stack46_$LT$impl$u20$pilaster_x86..select..Select$GT$17set_stack_pointer17h*
+  .text.*12pilaster_x866select5stack46_$LT$impl$u20$pilaster_x86..select..Select$GT$4role17h*
+  .text.*12pilaster_x866select5stack46_$LT$impl$u20$pilaster_x86..select..Select$GT$6alloca17h*
+  .text.*12pilaster_x866select6Select4pure17h*
+  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$10terminator17h*
+  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$13as_connective17h*
+  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$15some_edge_moves17h*
+  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$4edge17h*
+  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$4jump17h*
+  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$7jump_if17h*
+  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$7jump_on17h*
+  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$8leave_to17h*
+  .text.*12pilaster_x866select6direct4call54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$13pass_on_stack17h*
+  .text.*12pilaster_x866select6direct4call54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$17prepare_unwinding17h*
+  .text.*12pilaster_x866select6direct4call54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$9extend_to17h*
+  .text.*12pilaster_x866select6direct5place54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$13move_constant17h*
+  .text.*12pilaster_x866select6direct6memory54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$6recall17h*
+  .text.*12pilaster_x866select6direct7control54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$13receive_edges17h*
+  .text.*12pilaster_x866select6direct9registers54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$5spill17h*
+  .text.*12pilaster_x866select6divide46_$LT$impl$u20$pilaster_x86..select..Select$GT$16divide_registers17h*
+  .text.*12pilaster_x866select6divide46_$LT$impl$u20$pilaster_x86..select..Select$GT$6divide17h*
+  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$13atomic_update17h*
+  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$14store_register17h*
+  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$4load17h*
+  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$5store17h*
+  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$8store_to17h*
+  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$9load_from17h*
+  .text.*12pilaster_x866select6survey46_$LT$impl$u20$pilaster_x86..select..Select$GT$15survey_in_order17h*
+  .text.*12pilaster_x866select6switch16distinct_targets17h*
+  .text.*12pilaster_x866select6switch46_$LT$impl$u20$pilaster_x86..select..Select$GT$6search17h*
+  .text.*12pilaster_x866select6switch46_$LT$impl$u20$pilaster_x86..select..Select$GT$8distance17h*
+  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$10peel_index28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$14address_within17h*
+  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$15element_address17h*
+  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$20has_constant_indices17h*
+  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$3lea17h*
+  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$3sum17h*
+  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$6memory17h*
+  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$9displaced17h*
+  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$10arithmetic17h*
+  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$11multiply_by17h*
+  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$11shift_count17h*
+  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$5shift17h*
+  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$8combined17h*
+  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$13foldable_load17h*
+  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$2rm17h*
+  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$6define17h*
+  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$9copy_size17h*
+  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$9copy_word17h*
+  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$9move_into17h*
+  .text.*12pilaster_x866select7profile46_$LT$impl$u20$pilaster_x86..select..Select$GT$15weighted_chance17h*
+  .text.*12pilaster_x866select7profile46_$LT$impl$u20$pilaster_x86..select..Select$GT$15written_weights17h*
+  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$10set_number17h*
+  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$11materialize17h*
+  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$13pooled_vector17h*
+  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$15number_register17h*
+  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$17constant_register17h*
+  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$18materialize_symbol17h*
+  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$6pooled17h*
+  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$16compare_integers17h*
+  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$16unwrap_condition17h*
+  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$17compare_with_zero17h*
+  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$4test17h*
+  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$7compare17h*
+  .text.*12pilaster_x866select9exception46_$LT$impl$u20$pilaster_x86..select..Select$GT$10type_index17h*
+  .text.*12pilaster_x866select9exception46_$LT$impl$u20$pilaster_x86..select..Select$GT$11landing_pad17h*
+  .text.*12pilaster_x866select9intrinsic46_$LT$impl$u20$pilaster_x86..select..Select$GT$13machine_state17h*
+  .text.*12pilaster_x866select9intrinsic46_$LT$impl$u20$pilaster_x86..select..Select$GT$15value_intrinsic17h*
+  .text.*12pilaster_x866target6Target6symbol17h*
+  .text.*12pilaster_x867machine15MachineFunction8add_data17h*
+  .text.*12pilaster_x868allocate4fast7Forward13fetch_sources17h*
+  .text.*12pilaster_x868allocate4fast7Forward4load17h*
+  .text.*12pilaster_x868allocate4fast7Forward4slot17h*
+  .text.*12pilaster_x868allocate4fast7Forward5store17h*
+  .text.*12pilaster_x868allocate4fast7Forward6vacate17h*
+  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$5width17h*
+  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$12passed_types17h*
+  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$13check_passing17h*
+  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$14returned_types17h*
+  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$7passing17h*
+  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4pass17h*
+  .text.*12pilaster_x868legalize4form4Form9part_type17h*
+  .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$4fits17h*
+  .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$4form17h*
+  .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$5check17h*
+  .text.*12pilaster_x868legalize5calls58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17result_attributes17h*
+  .text.*12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4read17h*
+  .text.*12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$5field17h*
+  .text.*12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$5write17h*
+  .text.*12pilaster_x868legalize6survey6Survey7examine17h*
+  .text.*12pilaster_x868legalize7integer58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12lower_resize17h*
+  .text.*12pilaster_x868legalize7machine7Machine10is_address17h*
+  .text.*12pilaster_x868legalize7machine7Machine12takes_access17h*
+  .text.*12pilaster_x868legalize7machine7Machine14takes_argument17h*
+  .text.*12pilaster_x868legalize7machine7Machine15takes_intrinsic17h*
+  .text.*12pilaster_x868legalize7machine7Machine17is_legal_compound17h*
+  .text.*12pilaster_x868legalize7machine7Machine5takes17h*
+  .text.*12pilaster_x868legalize7machine7Machine9is_vector17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild10part_range17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild4join17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild4part17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild5parts17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild6define17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild9canonical17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild9copy_rows17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild9lower_row17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild9set_parts17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild9with_part17h*
+  .text.*12pilaster_x868legalize8dispatch58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13replace_field17h*
+  .text.*12pilaster_x868legalize8dispatch58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$8by_parts17h*
+  .text.*132_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$$RF$T$C$core..slice..iter..Iter$LT$T$GT$$GT$$GT$11spec_extend17h*
+  .text.*15pilaster_passes11unreachable5prune17h*
+  .text.*15pilaster_passes19constant_intrinsics5lower17h*
+  .text.*4core3ptr107drop_in_place$LT$core..option..Option$LT$pilaster_ir..read..bitcode..metadata..directory..Directory$GT$$GT$17h*
+  .text.*4core3ptr243drop_in_place$LT$hashbrown..map..HashMap$LT$u64$C$core..result..Result$LT$core..option..Option$LT$pilaster_ir..metadata..Metadata$GT$$C$pilaster_ir..error..Error$GT$$C$core..hash..BuildHasherDefault$LT$ahash..fallback_hash..AHasher$GT$$GT$$GT$17h*
+  .text.*4core3ptr34drop_in_place$LT$memmap2..Mmap$GT$17h*
+  .text.*4core3ptr42drop_in_place$LT$alloc..string..String$GT$17h*
+  .text.*4core3ptr48drop_in_place$LT$pilaster_x86..machine..Blob$GT$17h*
+  .text.*4core3ptr62drop_in_place$LT$pilaster_ir..read..bitcode..body..Decoder$GT$17h*
+  .text.*4core3ptr63drop_in_place$LT$pilaster_ir..read..bitcode..stream..Cursor$GT$17h*
+  .text.*4core3ptr63drop_in_place$LT$pilaster_ir..read..bitcode..stream..Stream$GT$17h*
+  .text.*4core3ptr68drop_in_place$LT$pilaster_ir..function..annotations..Annotations$GT$17h*
+  .text.*5alloc7raw_vec20RawVecInner$LT$A$GT$16with_capacity_in17h*
+  .text.*66_$LT$tempfile..file..TempPath$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+  .text.*74_$LT$memmap2..Mmap$u20$as$u20$core..convert..AsRef$LT$$u5b$u8$u5d$$GT$$GT$6as_ref17h*
+  .text.*84_$LT$pilaster_ir..read..bitcode..Tables$u20$as$u20$pilaster_ir..read..BodySource$GT$6weight17h*
+  .text.*84_$LT$pilaster_ir..read..bitcode..Tables$u20$as$u20$pilaster_ir..read..BodySource$GT$7decoder17h*
+  .text.*86_$LT$pilaster_x86..legalize..rebuild..Rebuild$u20$as$u20$pilaster_ir..build..Build$GT$4emit17h*
+  .text.*88_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..convert..AsRef$LT$$u5b$T$u5d$$GT$$GT$6as_ref17h*
+  .text.*8fastrand10global_rng11random_seed17h*
+  .text.*8tempfile4util7tmpname17h*
+  .text.*92_$LT$pilaster_ir..read..bitcode..body..Decoder$u20$as$u20$pilaster_ir..read..BodyDecoder$GT$13doubtful_rows17h*
+  .text.*92_$LT$pilaster_ir..read..bitcode..body..Decoder$u20$as$u20$pilaster_ir..read..BodyDecoder$GT$6decode17h*
+  .text.*98_$LT$core..iter..adapters..rev..Rev$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+  .text.*_RNv*7___rustc14___rust_realloc*
+  .text.*_RNvMNtNtNtNt*3std3sys4sync5mutex5futexNtB2_5Mutex14lock_contended*
+  .text.*_RNvMs0_NtNt*3std3ffi6os_strNtB5_8OsString17into_boxed_os_str*
+  .text.*_RNvMs16_Nt*3std4pathNtB6_4Path5__join*
+  .text.*_RNvMs16_Nt*3std4pathNtB6_4Path7is_file*
+  .text.*_RNvMs3_Nt*5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_*
+  .text.*_RNvMsa_Nt*4core3fmtNtB5_9Formatter12pad_integral*
+  .text.*_RNvNtNt*3std3sys2fs11remove_file*
+  .text.*_RNvNtNt*3std6thread7current12init_current*
+  .text.*_RNvNvMsa_Nt*4core3fmtNtB7_9Formatter12pad_integral12write_prefix*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h34ccdcb11ac55286E*
+  .text.*_ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h776376f2d221bc6cE*
+  .text.*_ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hc15bd90631e6f1efE*
+  .text.*_ZN11pilaster_ir4read7bitcode6stream6window15Packed$LT$_$GT$3new17h1c7538403cd9fef4E*
+  .text.*_ZN11pilaster_ir4read7bitcode6stream6window15Packed$LT$_$GT$3new17hfe82031605ee84feE*
+  .text.*_ZN11pilaster_ir4read7bitcode8metadata9directory16Fetcher$LT$F$GT$5entry17h4c9463bcaf84c176E*
+  .text.*_ZN11pilaster_ir5build5Build10binary_int17h16930b880c779f73E*
+  .text.*_ZN11pilaster_ir5build5Build4call17h4f1553f8ee4b8750E*
+  .text.*_ZN11pilaster_ir5build7Builder7emit_as17h4714ece531c2bb87E*
+  .text.*_ZN11pilaster_ir5types5Types4bits17h99c3b5a27ecd612fE*
+  .text.*_ZN11pilaster_ir5types5Types6scalar17hd44ac2d57df5991dE*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$9unsettled17h2059070246ba8e35E*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$9unsettled17hb956cb5d1ba24a57E*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$9unsettled17hd71196d1baf11c1aE*
+  .text.*_ZN11pilaster_ir6verify10attributes7Checked5check17h479b4662484a79c7E*
+  .text.*_ZN11pilaster_ir6verify10operations5check28_$u7b$$u7b$closure$u7d$$u7d$17h56eb377baa607681E*
+  .text.*_ZN11pilaster_ir6verify10operations5check28_$u7b$$u7b$closure$u7d$$u7d$17hdc85a8b4e415186eE*
+  .text.*_ZN12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$6absorb17h73e545c994070005E*
+  .text.*_ZN12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$6absorb17hd509e7a662dbdd0bE*
+  .text.*_ZN12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4read28_$u7b$$u7b$closure$u7d$$u7d$17hd57c5a264e379adcE*
+  .text.*_ZN133_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$6extend17h54b935f2a180889eE*
+  .text.*_ZN133_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$6extend17hc3d688a3cc99ed7eE*
+  .text.*_ZN139_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$9from_iter17hf391cfe3f3813a6bE*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17hd72a4b0d7e54dc52E*
+  .text.*_ZN4core4cell4once17OnceCell$LT$T$GT$8try_init17ha787fa2593078f33E*
+  .text.*_ZN4core4hash11BuildHasher8hash_one17h567c7a3c4ac6154eE*
+  .text.*_ZN4core4hash11BuildHasher8hash_one17hcbbb0cadc04b9ed0E*
+  .text.*_ZN4core4iter6traits8iterator8Iterator8try_fold17h80c03912501c8deeE*
+  .text.*_ZN4core5slice4sort6shared5pivot11median3_rec17hf9e8a6ba4c1041d0E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h8b3ecf337a527258E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17h6f960d179fcc9558E*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17h977d56b6008a4d3eE*
+  .text.*_ZN4core6option15Option$LT$T$GT$18get_or_insert_with17h00685d40d6b2339cE*
+  .text.*_ZN4core6option15Option$LT$T$GT$6filter17h9380b1e0001b5c4bE*
+  .text.*_ZN4core6option15Option$LT$T$GT$6map_or17h546a8fdc107df60dE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h9982ffb7a4f45853E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17hf44f78023af98827E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17hf9b579b1fe5fc3d0E*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h7588645992a1a6b1E*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17hb4d333b6e626f909E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h040f96cfef04fab3E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h0f9765cf1acf604eE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h15698f1f50e0a642E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h2aec40c4aff3603fE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h56fd712f79f7ae70E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h5c83e410b2612886E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h6223e9439eeb4571E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h72ba823faa69b2a4E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17hcb78c3c2b5bbc407E*
+  .text.*_ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17hb4e6cfd8977cbca6E*
+  .text.*_ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h4763bfd13c92605fE*
+  .text.*_ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h5aeafba18718962bE*
+  .text.*_ZN77_$LT$rayon_core..job..HeapJob$LT$BODY$GT$$u20$as$u20$rayon_core..job..Job$GT$7execute17hee4d2b72adbbb5f4E*
+  .text.*_ZN8pilaster7compile6worker6Worker5piece28_$u7b$$u7b$closure$u7d$$u7d$17h42b80c329fcc1335E*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$21reserve_one_unchecked17h66a59f4285fcee4eE*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$8try_grow17h119ff35bf4f6e9ecE*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$8try_grow17h865a7edec85162b3E*
+  .text.*_ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$I$GT$$GT$11spec_extend17hd5f7a8c536986f83E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h05bb06a961cee048E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h073741c371ab4145E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h0cd7bb971d51a595E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h2a6a021806e4a58cE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h3aa74f8e81df20fbE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h7dbf86960c7f9ae5E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h9bbe5dda27ca8e5cE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h9e6d55449b863fb1E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17ha16ddbda682c0816E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hab2a67e0555fe002E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17he1f9860f78988ac4E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hfb7ee0b3bf20dbbdE*
+)
+/* What a few need. */
+*(
+  .text.*100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth17h*
+  .text.*10rayon_core5sleep5Sleep20wake_specific_thread17h*
+  .text.*10rayon_core5sleep5Sleep5sleep17h*
+  .text.*111_$LT$hashbrown..set..HashSet$LT$T$C$S$C$A$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$T$GT$$GT$9from_iter17h*
+  .text.*11pilaster_ir4eval4fold10fold_words17h*
+  .text.*11pilaster_ir4eval4fold11fold_values17h*
+  .text.*11pilaster_ir4eval4word4cast17h*
+  .text.*11pilaster_ir4read4text11read_tables17h*
+  .text.*11pilaster_ir4read4text4body10BodyParser3row17h*
+  .text.*11pilaster_ir4read4text4body10BodyParser5value17h*
+  .text.*11pilaster_ir4read4text4body10BodyParser6target17h*
+  .text.*11pilaster_ir4read4text4body10BodyParser7operand17h*
+  .text.*11pilaster_ir4read4text4body11instruction59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$11computation17h*
+  .text.*11pilaster_ir4read4text4body11instruction59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$12operand_pair17h*
+  .text.*11pilaster_ir4read4text4body4call59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$12call_operand17h*
+  .text.*11pilaster_ir4read4text4body4call59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$12call_targets17h*
+  .text.*11pilaster_ir4read4text4body4call59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$15check_arguments17h*
+  .text.*11pilaster_ir4read4text4body4call59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$4call17h*
+  .text.*11pilaster_ir4read4text4body4call59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$4site17h*
+  .text.*11pilaster_ir4read4text4body4call59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$7bundles17h*
+  .text.*11pilaster_ir4read4text4body4call59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$9arguments17h*
+  .text.*11pilaster_ir4read4text4body6locals59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$10is_defined17h*
+  .text.*11pilaster_ir4read4text4body6locals59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$11local_block17h*
+  .text.*11pilaster_ir4read4text4body7control59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$10terminator17h*
+  .text.*11pilaster_ir4read4text4body7control59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$11next_target17h*
+  .text.*11pilaster_ir4read4text5lexer5Lexer10skip_group17h*
+  .text.*11pilaster_ir4read4text5lexer5Lexer10skip_token17h*
+  .text.*11pilaster_ir4read4text5lexer5Lexer11skip_trivia17h*
+  .text.*11pilaster_ir4read4text5lexer5Lexer13metadata_name17h*
+  .text.*11pilaster_ir4read4text5lexer5Lexer14quoted_name_at17h*
+  .text.*11pilaster_ir4read4text5lexer5Lexer5label17h*
+  .text.*11pilaster_ir4read4text5lexer5Lexer6string17h*
+  .text.*11pilaster_ir4read4text5lexer8unescape17h*
+  .text.*11pilaster_ir4read4text5types57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$10value_type17h*
+  .text.*11pilaster_ir4read4text5types57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$11open_struct17h*
+  .text.*11pilaster_ir4read4text5types57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$12element_type17h*
+  .text.*11pilaster_ir4read4text5types57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$12pointer_type17h*
+  .text.*11pilaster_ir4read4text5types57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$13struct_fields17h*
+  .text.*11pilaster_ir4read4text5types57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$2ty17h*
+  .text.*11pilaster_ir4read4text6global57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$15global_property17h*
+  .text.*11pilaster_ir4read4text6global57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$20function_attachments17h*
+  .text.*11pilaster_ir4read4text6global57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$22linkage_and_visibility17h*
+  .text.*11pilaster_ir4read4text6global57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$6comdat17h*
+  .text.*11pilaster_ir4read4text6parser6Parser5flags17h*
+  .text.*11pilaster_ir4read4text6parser6Parser6string17h*
+  .text.*11pilaster_ir4read4text6parser6Parser9alignment17h*
+  .text.*11pilaster_ir4read4text6parser6Parser9predicate17h*
+  .text.*11pilaster_ir4read4text7outline11starts_item17h*
+  .text.*11pilaster_ir4read4text7outline4read17h*
+  .text.*11pilaster_ir4read4text8constant57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$12constant_def17h*
+  .text.*11pilaster_ir4read4text8constant57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$12offset_range17h*
+  .text.*11pilaster_ir4read4text8constant57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$14aggregate_path17h*
+  .text.*11pilaster_ir4read4text8constant57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$14symbol_address17h*
+  .text.*11pilaster_ir4read4text8constant57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$14typed_constant17h*
+  .text.*11pilaster_ir4read4text8constant57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$6symbol17h*
+  .text.*11pilaster_ir4read4text8constant57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$8constant17h*
+  .text.*11pilaster_ir4read4text8metadata4body59_$LT$impl$u20$pilaster_ir..read..text..body..BodyParser$GT$6origin17h*
+  .text.*11pilaster_ir4read4text8metadata4node57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$10definition17h*
+  .text.*11pilaster_ir4read4text8metadata4node57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$16metadata_or_null17h*
+  .text.*11pilaster_ir4read4text8metadata4node57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$8metadata17h*
+  .text.*11pilaster_ir4read4text8metadata57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$13flat_metadata17h*
+  .text.*11pilaster_ir4read4text8metadata57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$13flat_metadata28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir4read4text8metadata57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$14any_attachment17h*
+  .text.*11pilaster_ir4read4text9attribute57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$10attributes17h*
+  .text.*11pilaster_ir4read4text9attribute57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$10convention17h*
+  .text.*11pilaster_ir4read4text9attribute57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$12group_number17h*
+  .text.*11pilaster_ir4read4text9attribute57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$9attribute17h*
+  .text.*11pilaster_ir4read7bitcode10attributes15AttributeReader5range28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir4read7bitcode4body11annotations56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$10add_record17h*
+  .text.*11pilaster_ir4read7bitcode4body11annotations56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$11debug_value17h*
+  .text.*11pilaster_ir4read7bitcode4body11annotations56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$12debug_values17h*
+  .text.*11pilaster_ir4read7bitcode4body11annotations56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$16constant_with_id17h*
+  .text.*11pilaster_ir4read7bitcode4body11annotations56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$8annotate17h*
+  .text.*11pilaster_ir4read7bitcode4body6values56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$12define_named17h*
+  .text.*11pilaster_ir4read7bitcode4body6values56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$18define_among_later17h*
+  .text.*11pilaster_ir4read7bitcode4body9shortcuts56_$LT$impl$u20$pilaster_ir..read..bitcode..body..Body$GT$14short_location17h*
+  .text.*11pilaster_ir4read7bitcode8metadata18global_attachments17h*
+  .text.*11pilaster_ir4read7bitcode8metadata4node10wide_field17h*
+  .text.*11pilaster_ir4read7bitcode8metadata4node11NodeDecoder6decode17h*
+  .text.*11pilaster_ir4read7bitcode8metadata4node4wide17h*
+  .text.*11pilaster_ir4read7bitcode8metadata5block13decode_shared28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir4read7bitcode9operators7shuffle17h*
+  .text.*11pilaster_ir4read7upgrade10attributes17implicit_sections17h*
+  .text.*11pilaster_ir4read7upgrade5calls17has_old_signature17h*
+  .text.*11pilaster_ir4read8metadata10assignment11Assignments7resolve17h*
+  .text.*11pilaster_ir4read8metadata11DebugValues11into_record17h*
+  .text.*11pilaster_ir4read8metadata48_$LT$impl$u20$pilaster_ir..read..ReadOptions$GT$9treatment17h*
+  .text.*11pilaster_ir5build5Build3int17h*
+  .text.*11pilaster_ir5build5Build4fcmp17h*
+  .text.*11pilaster_ir5build5Build4zero17h*
+  .text.*11pilaster_ir5build7Builder4copy17h*
+  .text.*11pilaster_ir5build7Builder9add_block17h*
+  .text.*11pilaster_ir5types5Types10is_pointer17h*
+  .text.*11pilaster_ir5types5Types14is_first_class17h*
+  .text.*11pilaster_ir5types5Types8is_sized17h*
+  .text.*11pilaster_ir6detail12IntPredicate9from_name17h*
+  .text.*11pilaster_ir6global7Linkage9from_name17h*
+  .text.*11pilaster_ir6module6Module4name17h*
+  .text.*11pilaster_ir6module6Module7indices17h*
+  .text.*11pilaster_ir6opcode6Opcode9from_name17h*
+  .text.*11pilaster_ir6verify10intrinsics5check28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir6verify10operations16compare_exchange17h*
+  .text.*11pilaster_ir6verify10operations7shuffle17h*
+  .text.*11pilaster_ir6verify10operations9lane_type17h*
+  .text.*11pilaster_ir6verify5calls15check_must_tail17h*
+  .text.*11pilaster_ir6verify5calls15check_must_tail28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$4word17h*
+  .text.*11pilaster_ir8constant45_$LT$impl$u20$pilaster_ir..module..Module$GT$5parts17h*
+  .text.*11pilaster_ir8function11annotations49_$LT$impl$u20$pilaster_ir..function..Function$GT$12set_location17h*
+  .text.*11pilaster_ir8function11annotations49_$LT$impl$u20$pilaster_ir..function..Function$GT$14set_block_name17h*
+  .text.*11pilaster_ir8function11annotations49_$LT$impl$u20$pilaster_ir..function..Function$GT$15set_attachments17h*
+  .text.*11pilaster_ir8function11annotations49_$LT$impl$u20$pilaster_ir..function..Function$GT$17push_debug_record17h*
+  .text.*11pilaster_ir8function4view49_$LT$impl$u20$pilaster_ir..function..Function$GT$12call_matches17h*
+  .text.*11pilaster_ir8function6editor6Editor4link17h*
+  .text.*11pilaster_ir8function6editor6Editor7add_row17h*
+  .text.*11pilaster_ir8function6editor6Editor7rewrite17h*
+  .text.*11pilaster_ir8function6editor6blocks55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$15remove_incoming17h*
+  .text.*11pilaster_ir8function6values49_$LT$impl$u20$pilaster_ir..function..Function$GT$13set_arguments17h*
+  .text.*11pilaster_ir8function8Function12compact_copy17h*
+  .text.*11pilaster_ir8function8Function12target_range28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir8function9behaviour49_$LT$impl$u20$pilaster_ir..function..Function$GT$11call_memory17h*
+  .text.*11pilaster_ir8function9behaviour49_$LT$impl$u20$pilaster_ir..function..Function$GT$14call_behaviour17h*
+  .text.*11pilaster_ir8function9behaviour49_$LT$impl$u20$pilaster_ir..function..Function$GT$9behaviour17h*
+  .text.*11pilaster_ir8metadata10attachment45_$LT$impl$u20$pilaster_ir..module..Module$GT$15attachment_list17h*
+  .text.*11pilaster_ir8metadata4node4Node10operations28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir8metadata4node4Node8fragment17h*
+  .text.*11pilaster_ir8metadata5table13MetadataTable7integer17h*
+  .text.*11pilaster_ir8metadata5table13MetadataTable9add_batch17h*
+  .text.*11pilaster_ir8metadata5table5Batch10finish_row17h*
+  .text.*11pilaster_ir8metadata5table5Batch12push_strings17h*
+  .text.*11pilaster_ir8metadata5table5Batch6append17h*
+  .text.*11pilaster_ir8metadata8location51_$LT$impl$u20$pilaster_ir..metadata..node..Node$GT$8location17h*
+  .text.*11pilaster_ir9attribute10Attributes5align17h*
+  .text.*11pilaster_ir9attribute10Attributes5merge17h*
+  .text.*11pilaster_ir9attribute10Attributes6remove17h*
+  .text.*12pilaster_x865debug5dwarf10expression10Translator4push17h*
+  .text.*12pilaster_x865debug5dwarf10expression10Translator5whole17h*
+  .text.*12pilaster_x865debug5dwarf10expression10Translator8location17h*
+  .text.*12pilaster_x865debug5dwarf10expression10Translator8property17h*
+  .text.*12pilaster_x865debug5dwarf10expression10Translator8register17h*
+  .text.*12pilaster_x865debug5dwarf10expression10operations17h*
+  .text.*12pilaster_x865debug5dwarf12declarations11result_type17h*
+  .text.*12pilaster_x865debug5dwarf12declarations7home_of17h*
+  .text.*12pilaster_x865debug5dwarf12declarations9Describer15global_location28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x865debug5dwarf12declarations9Describer19definition_children17h*
+  .text.*12pilaster_x865debug5dwarf12declarations9Describer19open_local_variable17h*
+  .text.*12pilaster_x865debug5dwarf12declarations9Describer21subprogram_attributes17h*
+  .text.*12pilaster_x865debug5dwarf12declarations9Describer4node17h*
+  .text.*12pilaster_x865debug5dwarf4join4join17h*
+  .text.*12pilaster_x865debug5dwarf4join6Joiner4copy17h*
+  .text.*12pilaster_x865debug5dwarf4join6Joiner5entry17h*
+  .text.*12pilaster_x865debug5dwarf4join6Joiner5write17h*
+  .text.*12pilaster_x865debug5dwarf4join6header17h*
+  .text.*12pilaster_x865debug5dwarf4tape6Writer10expression17h*
+  .text.*12pilaster_x865debug5dwarf4tape6Writer4leaf17h*
+  .text.*12pilaster_x865debug5dwarf4tape6Writer5place17h*
+  .text.*12pilaster_x865debug5dwarf4tape6Writer6ranges17h*
+  .text.*12pilaster_x865debug5dwarf4tape6Writer9list_base17h*
+  .text.*12pilaster_x865debug5dwarf4tree4Tree6define17h*
+  .text.*12pilaster_x865debug5dwarf4tree4Tree6follow17h*
+  .text.*12pilaster_x865debug5dwarf4tree4Tree6settle17h*
+  .text.*12pilaster_x865debug5dwarf4tree4Tree9reference17h*
+  .text.*12pilaster_x865debug5dwarf5Style2of17h*
+  .text.*12pilaster_x865debug5dwarf5types69_$LT$impl$u20$pilaster_x86..debug..dwarf..declarations..Describer$GT$10convention17h*
+  .text.*12pilaster_x865debug5dwarf5types69_$LT$impl$u20$pilaster_x86..debug..dwarf..declarations..Describer$GT$19template_parameters17h*
+  .text.*12pilaster_x865debug5dwarf5types69_$LT$impl$u20$pilaster_x86..debug..dwarf..declarations..Describer$GT$7derived17h*
+  .text.*12pilaster_x865debug5dwarf5types69_$LT$impl$u20$pilaster_x86..debug..dwarf..declarations..Describer$GT$7integer17h*
+  .text.*12pilaster_x865debug5dwarf5types69_$LT$impl$u20$pilaster_x86..debug..dwarf..declarations..Describer$GT$8property17h*
+  .text.*12pilaster_x865debug5dwarf5types69_$LT$impl$u20$pilaster_x86..debug..dwarf..declarations..Describer$GT$8subrange17h*
+  .text.*12pilaster_x865debug5dwarf6scopes6Scopes5cross17h*
+  .text.*12pilaster_x865debug5dwarf6tables13Abbreviations3add17h*
+  .text.*12pilaster_x865debug5dwarf6tables5Files6number17h*
+  .text.*12pilaster_x865debug5dwarf6tables5Lists5begin17h*
+  .text.*12pilaster_x865debug5dwarf6tables5Lists5table17h*
+  .text.*12pilaster_x865debug5dwarf6tables6Stream6string17h*
+  .text.*12pilaster_x865debug5dwarf6tables7path_of17h*
+  .text.*12pilaster_x865debug5dwarf6tables9Addresses5index17h*
+  .text.*12pilaster_x865debug5dwarf8function7Entries12variables_of17h*
+  .text.*12pilaster_x865debug5dwarf8function7Entries5scope17h*
+  .text.*12pilaster_x865debug5dwarf8language17h*
+  .text.*12pilaster_x865debug5dwarf9locations16size_of_variable17h*
+  .text.*12pilaster_x865debug5track5Facts5apply17h*
+  .text.*12pilaster_x865debug5track7Tracker7observe17h*
+  .text.*12pilaster_x865debug6script6Writer6branch17h*
+  .text.*12pilaster_x865debug6script6Writer6replay17h*
+  .text.*12pilaster_x865debug6script6Writer7ways_on17h*
+  .text.*12pilaster_x865debug6script6Writer8vanished17h*
+  .text.*12pilaster_x865debug6values6Values5fixed17h*
+  .text.*12pilaster_x865debug6values6Values6source17h*
+  .text.*12pilaster_x865debug8Recorder8describe17h*
+  .text.*12pilaster_x866encode7Encoder13run_described17h*
+  .text.*12pilaster_x866object6layout6Layout8subtract17h*
+  .text.*12pilaster_x866select3asm10constraint10Constraint7choices17h*
+  .text.*12pilaster_x866select3asm10constraint6choice17h*
+  .text.*12pilaster_x866select3asm46_$LT$impl$u20$pilaster_x86..select..Select$GT$10write_text17h*
+  .text.*12pilaster_x866select3asm46_$LT$impl$u20$pilaster_x86..select..Select$GT$15collect_outputs17h*
+  .text.*12pilaster_x866select3asm46_$LT$impl$u20$pilaster_x86..select..Select$GT$15inline_assembly17h*
+  .text.*12pilaster_x866select3asm46_$LT$impl$u20$pilaster_x86..select..Select$GT$8in_class17h*
+  .text.*12pilaster_x866select3asm46_$LT$impl$u20$pilaster_x86..select..Select$GT$9statement17h*
+  .text.*12pilaster_x866select3asm4plan46_$LT$impl$u20$pilaster_x86..select..Select$GT$13choose_places17h*
+  .text.*12pilaster_x866select3asm4plan46_$LT$impl$u20$pilaster_x86..select..Select$GT$18original_signature17h*
+  .text.*12pilaster_x866select3asm4plan46_$LT$impl$u20$pilaster_x86..select..Select$GT$5place17h*
+  .text.*12pilaster_x866select3asm8template13register_name17h*
+  .text.*12pilaster_x866select3asm8template8Template4bind17h*
+  .text.*12pilaster_x866select4bits46_$LT$impl$u20$pilaster_x86..select..Select$GT$12funnel_shift17h*
+  .text.*12pilaster_x866select4bits46_$LT$impl$u20$pilaster_x86..select..Select$GT$12wide_product17h*
+  .text.*12pilaster_x866select4bits46_$LT$impl$u20$pilaster_x86..select..Select$GT$13multiply_wide17h*
+  .text.*12pilaster_x866select4bits46_$LT$impl$u20$pilaster_x86..select..Select$GT$7extreme17h*
+  .text.*12pilaster_x866select4bits46_$LT$impl$u20$pilaster_x86..select..Select$GT$8wide_sum17h*
+  .text.*12pilaster_x866select4bits46_$LT$impl$u20$pilaster_x86..select..Select$GT$9byte_swap17h*
+  .text.*12pilaster_x866select4cast46_$LT$impl$u20$pilaster_x86..select..Select$GT$12integer_cast17h*
+  .text.*12pilaster_x866select5float46_$LT$impl$u20$pilaster_x86..select..Select$GT$6masked17h*
+  .text.*12pilaster_x866select6branch46_$LT$impl$u20$pilaster_x86..select..Select$GT$11need_result17h*
+  .text.*12pilaster_x866select6direct10arithmetic54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$12multiply_add17h*
+  .text.*12pilaster_x866select6direct9registers54_$LT$impl$u20$pilaster_x86..select..direct..Direct$GT$5evict17h*
+  .text.*12pilaster_x866select6divide46_$LT$impl$u20$pilaster_x86..select..Select$GT$12high_product17h*
+  .text.*12pilaster_x866select6memory46_$LT$impl$u20$pilaster_x86..select..Select$GT$16compare_exchange17h*
+  .text.*12pilaster_x866select6thread46_$LT$impl$u20$pilaster_x86..select..Select$GT$14thread_address17h*
+  .text.*12pilaster_x866select6vector10arithmetic62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$10arithmetic17h*
+  .text.*12pilaster_x866select6vector10arithmetic62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$12complemented17h*
+  .text.*12pilaster_x866select6vector10arithmetic62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$20multiply_by_shifting17h*
+  .text.*12pilaster_x866select6vector46_$LT$impl$u20$pilaster_x86..select..Select$GT$11load_within17h*
+  .text.*12pilaster_x866select6vector46_$LT$impl$u20$pilaster_x86..select..Select$GT$15source_register17h*
+  .text.*12pilaster_x866select6vector46_$LT$impl$u20$pilaster_x86..select..Select$GT$6vector17h*
+  .text.*12pilaster_x866select6vector46_$LT$impl$u20$pilaster_x86..select..Select$GT$9vector_rm17h*
+  .text.*12pilaster_x866select6vector5lanes62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$10lane_index17h*
+  .text.*12pilaster_x866select6vector5lanes62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$5signs17h*
+  .text.*12pilaster_x866select6vector5lanes62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$6insert17h*
+  .text.*12pilaster_x866select6vector5shift62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$14negative_lanes17h*
+  .text.*12pilaster_x866select6vector5shift62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$17shift_by_constant17h*
+  .text.*12pilaster_x866select6vector6recipe6Recipe10with_splat17h*
+  .text.*12pilaster_x866select6vector6recipe6Recipe12is_undefined17h*
+  .text.*12pilaster_x866select6vector6recipe6Recipe4plan17h*
+  .text.*12pilaster_x866select6vector6recipe6Recipe4push17h*
+  .text.*12pilaster_x866select6vector6recipe6Recipe5lanes17h*
+  .text.*12pilaster_x866select6vector6recipe6Recipe5shape17h*
+  .text.*12pilaster_x866select6vector6recipe6Recipe5splat17h*
+  .text.*12pilaster_x866select6vector6recipe6Recipe7is_zero17h*
+  .text.*12pilaster_x866select6vector6recipe6Recipe8commuted17h*
+  .text.*12pilaster_x866select6vector7compare62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$18compare_or_inverse17h*
+  .text.*12pilaster_x866select6vector7compare62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$5equal17h*
+  .text.*12pilaster_x866select6vector7shuffle4mask4Mask5lanes17h*
+  .text.*12pilaster_x866select6vector7shuffle4mask4Mask7indices17h*
+  .text.*12pilaster_x866select6vector7shuffle4mask4Mask8of_lanes17h*
+  .text.*12pilaster_x866select6vector7shuffle4pair22concatenation_distance17h*
+  .text.*12pilaster_x866select6vector7shuffle4pair62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$10two_shufps17h*
+  .text.*12pilaster_x866select6vector7shuffle4pair62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$12shuffle_pair17h*
+  .text.*12pilaster_x866select6vector7shuffle4pair62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$16pair_instruction17h*
+  .text.*12pilaster_x866select6vector7shuffle4pair62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$18blend_by_immediate17h*
+  .text.*12pilaster_x866select6vector7shuffle4pair62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$4pack17h*
+  .text.*12pilaster_x866select6vector7shuffle62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$17shuffle_in_halves17h*
+  .text.*12pilaster_x866select6vector7shuffle62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$7shuffle17h*
+  .text.*12pilaster_x866select6vector7shuffle6narrow62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$25shuffle_words_in_quarters17h*
+  .text.*12pilaster_x866select6vector7shuffle6single62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$14shuffle_single17h*
+  .text.*12pilaster_x866select6vector7shuffle6single62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$14zero_extension17h*
+  .text.*12pilaster_x866select6vector7shuffle6single62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$18single_instruction17h*
+  .text.*12pilaster_x866select6vector7shuffle6single62_$LT$impl$u20$pilaster_x86..select..vector..recipe..Recipe$GT$9broadcast17h*
+  .text.*12pilaster_x866select8variadic46_$LT$impl$u20$pilaster_x86..select..Select$GT$12keep_unnamed17h*
+  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$10comparison17h*
+  .text.*12pilaster_x866select9intrinsic46_$LT$impl$u20$pilaster_x86..select..Select$GT$15tuple_intrinsic17h*
+  .text.*12pilaster_x866select9intrinsic46_$LT$impl$u20$pilaster_x86..select..Select$GT$5bytes17h*
+  .text.*12pilaster_x866target6Target9tls_model17h*
+  .text.*12pilaster_x868assemble10expression51_$LT$impl$u20$pilaster_x86..assemble..Assembler$GT$5unary17h*
+  .text.*12pilaster_x868assemble10expression51_$LT$impl$u20$pilaster_x86..assemble..Assembler$GT$6binary17h*
+  .text.*12pilaster_x868assemble10expression51_$LT$impl$u20$pilaster_x86..assemble..Assembler$GT$7primary17h*
+  .text.*12pilaster_x868assemble10expression51_$LT$impl$u20$pilaster_x86..assemble..Assembler$GT$8register17h*
+  .text.*12pilaster_x868assemble10expression9specifier17h*
+  .text.*12pilaster_x868assemble11instruction4form5named17h*
+  .text.*12pilaster_x868assemble11instruction51_$LT$impl$u20$pilaster_x86..assemble..Assembler$GT$11instruction17h*
+  .text.*12pilaster_x868assemble11instruction51_$LT$impl$u20$pilaster_x86..assemble..Assembler$GT$4emit17h*
+  .text.*12pilaster_x868assemble11instruction8mnemonic11add_reading17h*
+  .text.*12pilaster_x868assemble11instruction8mnemonic8is_among17h*
+  .text.*12pilaster_x868assemble11instruction8mnemonic9condition17h*
+  .text.*12pilaster_x868assemble11instruction8register5class17h*
+  .text.*12pilaster_x868assemble11instruction8register5named17h*
+  .text.*12pilaster_x868assemble11instruction8register5named28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x868assemble5value10Evaluation5value17h*
+  .text.*12pilaster_x868assemble5value51_$LT$impl$u20$pilaster_x86..assemble..Assembler$GT$9reference17h*
+  .text.*12pilaster_x868assemble6layout51_$LT$impl$u20$pilaster_x86..assemble..Assembler$GT$14local_distance17h*
+  .text.*12pilaster_x868assemble6output51_$LT$impl$u20$pilaster_x86..assemble..Assembler$GT$13object_symbol17h*
+  .text.*12pilaster_x868assemble6source13cleaned_piece17h*
+  .text.*12pilaster_x868assemble6source6Cursor4name17h*
+  .text.*12pilaster_x868assemble6source6Cursor5label17h*
+  .text.*12pilaster_x868assemble7symbols7Symbols5named17h*
+  .text.*12pilaster_x868assemble7symbols7Symbols7meaning17h*
+  .text.*12pilaster_x868assemble8sections8Sections6repeat17h*
+  .text.*12pilaster_x868assemble9Assembler6finish17h*
+  .text.*12pilaster_x868assemble9expansion51_$LT$impl$u20$pilaster_x86..assemble..Assembler$GT$3run17h*
+  .text.*12pilaster_x868assemble9expansion6Macros4find17h*
+  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$10apply_sign17h*
+  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$2or17h*
+  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$3xor17h*
+  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4ones17h*
+  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4pair17h*
+  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7library17h*
+  .text.*12pilaster_x868legalize10arithmetic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$9select_or17h*
+  .text.*12pilaster_x868legalize10convention58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7receive17h*
+  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11concatenate17h*
+  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11reinterpret17h*
+  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12integer_like17h*
+  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13value_of_bits17h*
+  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16register_of_bits17h*
+  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7bits_of17h*
+  .text.*12pilaster_x868legalize11reinterpret58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$9bit_field17h*
+  .text.*12pilaster_x868legalize4form58_$LT$impl$u20$pilaster_x86..legalize..machine..Machine$GT$8register17h*
+  .text.*12pilaster_x868legalize5calls58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$10lower_call17h*
+  .text.*12pilaster_x868legalize5calls58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13pass_extended17h*
+  .text.*12pilaster_x868legalize5calls58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17spread_attributes17h*
+  .text.*12pilaster_x868legalize5float4bits58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$10float_bits17h*
+  .text.*12pilaster_x868legalize5float4bits58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11float_power17h*
+  .text.*12pilaster_x868legalize5float7convert58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$22lower_float_to_integer17h*
+  .text.*12pilaster_x868legalize5float7convert58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$22lower_integer_to_float17h*
+  .text.*12pilaster_x868legalize6atomic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12is_lock_free17h*
+  .text.*12pilaster_x868legalize6atomic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$14call_libatomic17h*
+  .text.*12pilaster_x868legalize6atomic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16compare_exchange17h*
+  .text.*12pilaster_x868legalize6atomic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17lower_atomic_load17h*
+  .text.*12pilaster_x868legalize6vector58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12by_registers17h*
+  .text.*12pilaster_x868legalize6vector5lanes58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17register_of_lanes17h*
+  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12bits_of_mask17h*
+  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16lower_with_masks17h*
+  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$5signs17h*
+  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$6packed17h*
+  .text.*12pilaster_x868legalize6vector5masks58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7mask_as28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$11try_shuffle17h*
+  .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13fill_register17h*
+  .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13lower_shuffle17h*
+  .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7permute17h*
+  .text.*12pilaster_x868legalize6vector7shuffle58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$7permute28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x868legalize7control58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13narrow_switch28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x868legalize7integer58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$15extended_pieces17h*
+  .text.*12pilaster_x868legalize7integer58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$20lower_integer_binary17h*
+  .text.*12pilaster_x868legalize7integer58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$21lower_integer_compare17h*
+  .text.*12pilaster_x868legalize7integer5shift58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$10move_words17h*
+  .text.*12pilaster_x868legalize7integer5words58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12multiply_add17h*
+  .text.*12pilaster_x868legalize7integer5words58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$14is_signed_word17h*
+  .text.*12pilaster_x868legalize7integer5words58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$9add_pairs17h*
+  .text.*12pilaster_x868legalize7integer6divide58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$12divide_words28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x868legalize7integer6divide58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$13long_division17h*
+  .text.*12pilaster_x868legalize7integer7bounded58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$15expand_overflow17h*
+  .text.*12pilaster_x868legalize7integer7bounded58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$17expand_saturating17h*
+  .text.*12pilaster_x868legalize7machine7Machine12builtin_name17h*
+  .text.*12pilaster_x868legalize7machine7Machine13takes_bitcast17h*
+  .text.*12pilaster_x868legalize7machine7Machine15has_native_form17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild11join_fields17h*
+  .text.*12pilaster_x868legalize7rebuild7Rebuild19place_ahead_of_rows17h*
+  .text.*12pilaster_x868legalize9constants58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16compute_constant17h*
+  .text.*12pilaster_x868legalize9intrinsic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$15lower_intrinsic28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x868legalize9intrinsic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$16expand_intrinsic17h*
+  .text.*15crossbeam_epoch8internal5Local8finalize17h*
+  .text.*15pilaster_passes10essentials10Essentials6inline17h*
+  .text.*15pilaster_passes10essentials10Essentials6splice17h*
+  .text.*15pilaster_passes10signatures18has_parameter_with17h*
+  .text.*15pilaster_passes10signatures8by_value17h*
+  .text.*15pilaster_passes11unreachable10taken_edge17h*
+  .text.*15pilaster_passes11unreachable8edge_for17h*
+  .text.*15pilaster_passes11unreachable9keep_edge17h*
+  .text.*15pilaster_passes19constant_intrinsics11object_size17h*
+  .text.*15pilaster_passes19constant_intrinsics17is_plain_constant17h*
+  .text.*15pilaster_passes6inline6splice6Splice6inline17h*
+  .text.*15pilaster_passes6inline6splice7Splicer6splice17h*
+  .text.*15pilaster_passes6inline8legality13direct_callee17h*
+  .text.*15pilaster_passes6inline8legality16is_static_alloca17h*
+  .text.*15pilaster_passes6inline8legality6Traits2of17h*
+  .text.*15pilaster_passes6inline8legality6Traits4fits17h*
+  .text.*4core10intrinsics25typed_swap_nonoverlapping17h*
+  .text.*4core3ptr116drop_in_place$LT$alloc..collections..btree..map..BTreeMap$LT$u64$C$pilaster_x86..assemble..symbols..Numbered$GT$$GT$17h*
+  .text.*4core3ptr137drop_in_place$LT$pilaster_ir..entity..Column$LT$pilaster_x86..assemble..sections..Part$C$pilaster_x86..assemble..output..Finished$GT$$GT$17h*
+  .text.*4core3ptr138drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$$LP$alloc..string..String$C$pilaster_x86..assemble..instruction..Statement$RP$$GT$$GT$17h*
+  .text.*4core3ptr162drop_in_place$LT$hashbrown..map..HashMap$LT$u32$C$pilaster_ir..attribute..Attributes$C$core..hash..BuildHasherDefault$LT$ahash..fallback_hash..AHasher$GT$$GT$$GT$17h*
+  .text.*4core3ptr187drop_in_place$LT$smallvec..SmallVec$LT$$u5b$$LP$pilaster_x86..assemble..instruction..form..Form$C$bool$C$pilaster_x86..assemble..instruction..encoding..Encoded$RP$$u3b$$u20$4$u5d$$GT$$GT$17h*
+  .text.*4core3ptr53drop_in_place$LT$pilaster_ir..read..text..Decoder$GT$17h*
+  .text.*4core3ptr54drop_in_place$LT$pilaster_x86..assemble..Assembler$GT$17h*
+  .text.*4core3ptr58drop_in_place$LT$pilaster_ir..function..values..Values$GT$17h*
+  .text.*4core3ptr59drop_in_place$LT$pilaster_x86..debug..dwarf..tree..Tree$GT$17h*
+  .text.*4core3ptr60drop_in_place$LT$pilaster_ir..read..text..parser..Parser$GT$17h*
+  .text.*4core3ptr61drop_in_place$LT$pilaster_x86..assemble..symbols..Symbols$GT$17h*
+  .text.*4core3ptr61drop_in_place$LT$pilaster_x86..debug..dwarf..tape..Writer$GT$17h*
+  .text.*4core3ptr62drop_in_place$LT$pilaster_x86..debug..dwarf..tables..Files$GT$17h*
+  .text.*4core3ptr63drop_in_place$LT$pilaster_ir..read..text..body..BodyScratch$GT$17h*
+  .text.*4core3ptr63drop_in_place$LT$pilaster_x86..assemble..sections..Sections$GT$17h*
+  .text.*4core3ptr65drop_in_place$LT$pilaster_x86..select..vector..recipe..Recipe$GT$17h*
+  .text.*4core3ptr66drop_in_place$LT$pilaster_ir..read..text..body..locals..Locals$GT$17h*
+  .text.*4core3ptr69drop_in_place$LT$pilaster_ir..read..text..body..call..CallScratch$GT$17h*
+  .text.*4core3ptr71drop_in_place$LT$pilaster_ir..read..bitcode..metadata..block..Lists$GT$17h*
+  .text.*4core3ptr74drop_in_place$LT$core..option..Option$LT$pilaster_ir..error..Error$GT$$GT$17h*
+  .text.*4core3ptr75drop_in_place$LT$pilaster_x86..assemble..instruction..encoding..Encoded$GT$17h*
+  .text.*4core3ptr78drop_in_place$LT$core..option..Option$LT$pilaster_x86..debug..Recorder$GT$$GT$17h*
+  .text.*4core3ptr82drop_in_place$LT$alloc..vec..Vec$LT$pilaster_x86..debug..dwarf..join..Unit$GT$$GT$17h*
+  .text.*4core4iter6traits8iterator8Iterator10min_by_key3key28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*4core4iter6traits8iterator8Iterator8for_each4call28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*69_$LT$alloc..boxed..Box$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
+  .text.*6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*
+  .text.*6memchr4arch6x86_644avx210packedpair6Finder9find_impl17h*
+  .text.*6memchr4arch6x86_644avx26memchr3One13find_raw_avx217h*
+  .text.*6memchr4arch6x86_644avx26memchr3One8find_raw17h*
+  .text.*6memchr4arch6x86_644avx26memchr3Two13find_raw_avx217h*
+  .text.*6memchr4arch6x86_644avx26memchr3Two8find_raw17h*
+  .text.*6memchr4arch6x86_644avx26memchr5Three13find_raw_avx217h*
+  .text.*6memchr4arch6x86_644avx26memchr5Three14rfind_raw_avx217h*
+  .text.*6memchr4arch6x86_644avx26memchr5Three8find_raw17h*
+  .text.*6memchr4arch6x86_644avx26memchr5Three9rfind_raw17h*
+  .text.*6memchr4arch6x86_646memchr10memchr_raw6detect17h*
+  .text.*6memchr4arch6x86_646memchr10memchr_raw9find_avx217h*
+  .text.*6memchr4arch6x86_646memchr11memchr2_raw6detect17h*
+  .text.*6memchr4arch6x86_646memchr11memchr2_raw9find_avx217h*
+  .text.*6memchr4arch6x86_646memchr11memchr3_raw6detect17h*
+  .text.*6memchr4arch6x86_646memchr11memchr3_raw9find_avx217h*
+  .text.*6memchr4arch6x86_646memchr12memrchr3_raw6detect17h*
+  .text.*6memchr4arch6x86_646memchr12memrchr3_raw9find_avx217h*
+  .text.*6memchr6memmem8searcher18searcher_kind_avx217h*
+  .text.*6memchr6memmem8searcher8Searcher3new17h*
+  .text.*74_$LT$iced_x86..encoder..ops..OpJ$u20$as$u20$iced_x86..encoder..ops..Op$GT$6encode17h*
+  .text.*79_$LT$pilaster_ir..read..text..Text$u20$as$u20$pilaster_ir..read..BodySource$GT$6weight17h*
+  .text.*79_$LT$pilaster_ir..read..text..Text$u20$as$u20$pilaster_ir..read..BodySource$GT$7decoder17h*
+  .text.*79_$LT$pilaster_x86..select..asm..plan..Place$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
+  .text.*81_$LT$iced_x86..encoder..ops..OpModRM_rm$u20$as$u20$iced_x86..encoder..ops..Op$GT$6encode17h*
+  .text.*82_$LT$iced_x86..encoder..ops..OpModRM_reg$u20$as$u20$iced_x86..encoder..ops..Op$GT$6encode17h*
+  .text.*83_$LT$pilaster_ir..read..text..Decoder$u20$as$u20$pilaster_ir..read..BodyDecoder$GT$6decode17h*
+  .text.*86_$LT$pilaster_ir..function..annotations..Annotations$u20$as$u20$core..clone..Clone$GT$5clone17h*
+  .text.*8iced_x867encoder15op_code_handler13LegacyHandler6encode17h*
+  .text.*8iced_x867encoder7Encoder14write_prefixes17h*
+  .text.*8iced_x867encoder7Encoder19add_mod_rm_register17h*
+  .text.*8iced_x867encoder7Encoder19add_reg_or_mem_full17h*
+  .text.*8iced_x867encoder7Encoder6encode17h*
+  .text.*8smallvec17SmallVec$LT$A$GT$9from_elem17h*
+  .text.*99_$LT$core..array..iter..IntoIter$LT$T$C$_$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
+  .text.*_RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
+  .text.*_RNvMs_NtNt*5alloc3ffi5c_strNtB4_7CString19__from_vec_unchecked*
+  .text.*_RNvNtNt*10std_detect6detect5cache21detect_and_initialize*
+  .text.*_RNvNtNt*4core3str5count14do_count_chars*
+  .text.*_RNvNtNtNt*4core9core_arch3x865xsave7__xgetbv*
+  .text.*_RNvXs9_NtNtNt*4core3fmt3num3implNtB9_7Display3fmt*
+  .text.*_RNvXsd_NtNtNt*4core3fmt3num3impyNtB9_7Display3fmt*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h1f0bef8f95dca918E*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h5f04ea90803914fdE*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h9171a904993954acE*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17ha9494efe5ab56ef9E*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hbab61f72c15fc8e4E*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hdb7b4902675fe9c7E*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hdf1082f38dfa6c36E*
+  .text.*_ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h27242d61aec5479aE*
+  .text.*_ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h79f50d3dbd0953cdE*
+  .text.*_ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hbfc8f0b899ee6457E*
+  .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h771d626b308949dfE*
+  .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h9684f04c2db9483fE*
+  .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17ha784a5200290686fE*
+  .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17hd76ca5d438f1346bE*
+  .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17hfa5ce39fcf80bdbdE*
+  .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17h7bfaa11a5a116088E*
+  .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17hae294eee03e01cdeE*
+  .text.*_ZN11pilaster_ir4eval4word6binary17h3b43b505a029880fE*
+  .text.*_ZN11pilaster_ir4read4text5lexer5Lexer7keyword17h607f2f0a63bd593eE*
+  .text.*_ZN11pilaster_ir4read4text5lexer5Lexer7keyword17h8c48eb70a6683732E*
+  .text.*_ZN11pilaster_ir4read4text5types57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$13compound_type17h017c1764db482fb8E*
+  .text.*_ZN11pilaster_ir5build5Build13extract_value17hef501a6b9c4aca21E*
+  .text.*_ZN11pilaster_ir5build5Build4cast17h9f09d65226181141E*
+  .text.*_ZN11pilaster_ir5build5Build4icmp17h389b675d89f56359E*
+  .text.*_ZN11pilaster_ir5build5Build5apply17h51ce7429c8068fc2E*
+  .text.*_ZN11pilaster_ir5build5Build6resize17h9e598a92f6c6ae51E*
+  .text.*_ZN11pilaster_ir5build5Build8icmp_int17h2e2778db27cc3fcfE*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$11intern_with17hb00def7335c8b263E*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$11intern_with17hfc4fca22a55ad5d6E*
+  .text.*_ZN11pilaster_ir6intern21Interner$LT$K$C$T$GT$6intern17h2cc7bb94a39a4331E*
+  .text.*_ZN12pilaster_x866policy6Policy3new28_$u7b$$u7b$closure$u7d$$u7d$17hbc27c50d79704d4bE*
+  .text.*_ZN12pilaster_x866select6thread46_$LT$impl$u20$pilaster_x86..select..Select$GT$21find_thread_variables17h50cdf4fdae548ac7E*
+  .text.*_ZN12pilaster_x866select6thread46_$LT$impl$u20$pilaster_x86..select..Select$GT$21find_thread_variables17h86dcb7e29a9eea3fE*
+  .text.*_ZN12pilaster_x866select6vector6recipe6Recipe11operands_of17h1681507f782f9f8aE*
+  .text.*_ZN12pilaster_x866select6vector6recipe6Recipe11operands_of17h40693e0ee9622d3eE*
+  .text.*_ZN12pilaster_x866select6vector6recipe6Recipe11operands_of17h669bd6ae4d74f473E*
+  .text.*_ZN12pilaster_x868legalize6atomic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$14update_in_loop17h35de9cbc0d182cfbE*
+  .text.*_ZN12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4read28_$u7b$$u7b$closure$u7d$$u7d$17h0f365273c26ecf56E*
+  .text.*_ZN133_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$6extend17hfd94ecc447a4355dE*
+  .text.*_ZN139_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$9from_iter17h3b482a1f5570e344E*
+  .text.*_ZN139_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$9from_iter17h5cc3a46b730ac339E*
+  .text.*_ZN139_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$9from_iter17he176ee6a81146ee6E*
+  .text.*_ZN3std3sys12thread_local6native4lazy7destroy17h0adc5189285c40a2E*
+  .text.*_ZN4core3ptr52drop_in_place$LT$pilaster_ir..function..Function$GT$17hca22c79bc6d0eeb0E*
+  .text.*_ZN4core4hash11BuildHasher8hash_one17he68854828cfdf22dE*
+  .text.*_ZN4core4hash11BuildHasher8hash_one17hedd59b36939ae738E*
+  .text.*_ZN4core4hash11BuildHasher8hash_one17hfcf4798ec714cde5E*
+  .text.*_ZN4core4iter6traits8iterator8Iterator8try_fold17h4a592295428b43d0E*
+  .text.*_ZN4core4iter6traits8iterator8Iterator8try_fold17h67a2e181cb46017dE*
+  .text.*_ZN4core4iter8adapters3map8map_fold28_$u7b$$u7b$closure$u7d$$u7d$17h9bc9cc409f3bf891E*
+  .text.*_ZN4core5array40_$LT$impl$u20$$u5b$T$u3b$$u20$N$u5d$$GT$7try_map17h0770b0b31c827ca7E*
+  .text.*_ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$7reverse7revswap17h4116f21b98937b6eE*
+  .text.*_ZN4core5slice4sort6shared5pivot11median3_rec17h3a3d953d9eaac3d9E*
+  .text.*_ZN4core5slice4sort6shared5pivot11median3_rec17h6bcc0923040e8181E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h0aed7ad684e32594E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h0c8070b3084185f4E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h2a8a3fe353befcffE*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h5c13128fb8966dd8E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17hd34432892452f9b6E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17h0ff9920a78cdda32E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17h1c89f3f19b2eb86eE*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17hc8d0c2f56c7c9f22E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17hf0ac80b83e642f48E*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17h10e51657c2ae48e1E*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17h3232c599fe291129E*
+  .text.*_ZN4core6option15Option$LT$T$GT$18get_or_insert_with17hc7ada476a90e9de5E*
+  .text.*_ZN4core6option15Option$LT$T$GT$7or_else17h98f9810a9e7ec901E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h31d8ca4e3618bffdE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h5920d4b7c2fffd73E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h85ca3429075770c6E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17ha347ccaf04595da4E*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17ha9ef400a8a8380eaE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17haa130ec4e90f86deE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17hc9ac5e62feb5b3a3E*
+  .text.*_ZN53_$LT$T$u20$as$u20$core..slice..cmp..SliceContains$GT$14slice_contains17h2f4517930ac9a7c7E*
+  .text.*_ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6insert17hcc08cccdbe9b1091E*
+  .text.*_ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h8ca93f78a6c8b947E*
+  .text.*_ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17hc67d53815dd55144E*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h719d012fc6d5f2fcE*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$16extend_desugared17h6c08bb11792120caE*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice17h069002088f813461E*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice17h0e261c218d9338a5E*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h2d2046e0457f774dE*
+  .text.*_ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h4201f682205bf941E*
+  .text.*_ZN5alloc5boxed16Box$LT$T$C$A$GT$21try_clone_from_ref_in17h05ab2712854a1625E*
+  .text.*_ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$11sort_by_key28_$u7b$$u7b$closure$u7d$$u7d$17h465077cc65eb8ca1E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h0108c43609c4079cE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h0932a8b9446d3705E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h0a13f392bb66797dE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h0bff29c307fd08deE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h0e082ce7059f09c0E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h13bc9b614a945f12E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h2178b6255b93a487E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h2ad3b44a4e679c9dE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h38095ee5deab1ce1E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h4288c65694d75a07E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h49e13528031406f4E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h4cbabb3527d0633cE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h6291f87a8bda9395E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h6f7970f90bfa3dcbE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h7d00c3d0f7617c37E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h811014006f30102fE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h997ca5c95d099b68E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17hda97a574c123cceaE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17hdb0c420476eec45cE*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h27d7df47d9308971E*
+  .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17hc858ee85fe388384E*
+  .text.*_ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17hf4c9173a54b86df2E*
+  .text.*_ZN66_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h7cc07e0a82cbfa01E*
+  .text.*_ZN73_$LT$pilaster_ir..attribute..Attributes$u20$as$u20$core..clone..Clone$GT$5clone17hd7f36cbbc0a65df7E*
+  .text.*_ZN8pilaster7compile6worker6Worker5piece28_$u7b$$u7b$closure$u7d$$u7d$17hded1b6f115ee71a6E*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$8try_grow17h26ca337904a73dc1E*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$8try_grow17hf628ce42d4a4057bE*
+  .text.*_ZN9hashbrown3map26Entry$LT$K$C$V$C$S$C$A$GT$14or_insert_with17h699af09a3bc2d184E*
+  .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$3get17hcef965700737ef6bE*
+  .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17hc39d8548a82c5d71E*
+  .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17hdf50eb5165b11542E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h0f3526dc71350375E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h1e1eaf841d801505E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h29322d5cf47e285bE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h306dbb1ddb430a91E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h4a829a40fe1051e5E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h52ee853f6a29621eE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h662db49afc2515eeE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h797a029c4ec0eccfE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h80edc0e3420738edE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h939611eae538f6a2E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h94706ef972799214E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h9680cddd63f6d8d4E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17ha50fa1440300c707E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17ha6bd1bdd386751d1E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hb9076e2c9cb48d97E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hb976be5e0dfb7e5aE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hc44c75c2ce83de34E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hd07e8dd78538ae0bE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hd0a1dbf3194a94b7E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hd26fb384304d538fE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hf0bec4cf74c0ccdfE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hf4a0f616fb83814eE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hfb49ecc3878c622fE*
+)
+/* What many need at -O2. */
+*(
+  .text.*10rayon_core8registry8Registry14inject_or_push17h*
+  .text.*11pilaster_ir3ssa3Ssa3phi17h*
+  .text.*11pilaster_ir3ssa3Ssa5place17h*
+  .text.*11pilaster_ir3ssa3Ssa6assign17h*
+  .text.*11pilaster_ir3ssa3Ssa6at_end17h*
+  .text.*11pilaster_ir3ssa3Ssa6finish17h*
+  .text.*11pilaster_ir3ssa3Ssa7prepare17h*
+  .text.*11pilaster_ir3ssa3Ssa8at_start17h*
+  .text.*11pilaster_ir4eval3int3Int3new17h*
+  .text.*11pilaster_ir4eval4fold14fold_constants17h*
+  .text.*11pilaster_ir4eval4fold8is_small17h*
+  .text.*11pilaster_ir4eval6scalar17h*
+  .text.*11pilaster_ir4eval8concrete7Operand3int17h*
+  .text.*11pilaster_ir4eval8concrete8Concrete11of_constant17h*
+  .text.*11pilaster_ir4eval8concrete8Concrete11to_constant17h*
+  .text.*11pilaster_ir4eval8evaluate17h*
+  .text.*11pilaster_ir4read11LazyProgram10decode_all17h*
+  .text.*11pilaster_ir4read11LazyProgram10decode_all28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir4read11LazyProgram12into_program17h*
+  .text.*11pilaster_ir8analysis5loops5Loops7compute17h*
+  .text.*11pilaster_ir8function10properties49_$LT$impl$u20$pilaster_ir..function..Function$GT$11is_volatile17h*
+  .text.*11pilaster_ir8function10properties49_$LT$impl$u20$pilaster_ir..function..Function$GT$13accessed_type17h*
+  .text.*11pilaster_ir8function6editor6Editor10body_start17h*
+  .text.*11pilaster_ir8function6editor6Editor13erase_if_dead17h*
+  .text.*11pilaster_ir8function6editor6Editor4phis17h*
+  .text.*11pilaster_ir8function6editor6Editor5after17h*
+  .text.*11pilaster_ir8function6editor6Editor6before17h*
+  .text.*11pilaster_ir8function6editor6Editor7replace17h*
+  .text.*11pilaster_ir8function6editor6blocks55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$10merge_into17h*
+  .text.*11pilaster_ir8function6editor6blocks55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$10move_block17h*
+  .text.*11pilaster_ir8function6editor6blocks55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$11erase_block17h*
+  .text.*11pilaster_ir8function6editor6blocks55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$12split_before17h*
+  .text.*11pilaster_ir8function6editor6blocks55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$14incoming_index17h*
+  .text.*11pilaster_ir8function6editor6blocks55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$15add_block_after17h*
+  .text.*11pilaster_ir8function6editor6blocks55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$27rename_source_in_successors17h*
+  .text.*11pilaster_ir8function6editor8operands55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$10push_entry17h*
+  .text.*11pilaster_ir8function6editor8operands55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$11set_operand17h*
+  .text.*11pilaster_ir8function6editor8operands55_$LT$impl$u20$pilaster_ir..function..editor..Editor$GT$17swap_remove_entry17h*
+  .text.*11pilaster_ir8function6retain16compact_operands17h*
+  .text.*11pilaster_ir8function8Function10set_detail17h*
+  .text.*11pilaster_ir8function8Function11targets_mut17h*
+  .text.*11pilaster_ir8function8Function9copy_from17h*
+  .text.*11pilaster_ir8function8Function9put_flags17h*
+  .text.*11pilaster_ir8function8sameness49_$LT$impl$u20$pilaster_ir..function..Function$GT$14has_same_state28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir8function9behaviour49_$LT$impl$u20$pilaster_ir..function..Function$GT$15is_speculatable17h*
+  .text.*11pilaster_ir8metadata10attachment45_$LT$impl$u20$pilaster_ir..module..Module$GT$15with_attachment17h*
+  .text.*11pilaster_ir8metadata4node4Node3int17h*
+  .text.*11pilaster_ir8parallel4crew3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir9attribute10Attributes6string17h*
+  .text.*12pilaster_x8612capabilities7vectors17h*
+  .text.*12pilaster_x864flow4Flow13compute_edges17h*
+  .text.*12pilaster_x864flow4Flow7compute17h*
+  .text.*12pilaster_x864flow5flags13are_needed_by17h*
+  .text.*12pilaster_x864tidy5jumps5Jumps8simplify17h*
+  .text.*12pilaster_x864tidy8liveness8Liveness7compute17h*
+  .text.*12pilaster_x866select4cast46_$LT$impl$u20$pilaster_x86..select..Select$GT$12leaves_zeros17h*
+  .text.*12pilaster_x866select4tail46_$LT$impl$u20$pilaster_x86..select..Select$GT$14last_with_code17h*
+  .text.*12pilaster_x866select7address46_$LT$impl$u20$pilaster_x86..select..Select$GT$20is_better_recomputed17h*
+  .text.*12pilaster_x866select7integer46_$LT$impl$u20$pilaster_x86..select..Select$GT$14base_and_index17h*
+  .text.*12pilaster_x866select7profile46_$LT$impl$u20$pilaster_x86..select..Select$GT$16weigh_successors17h*
+  .text.*12pilaster_x866select7profile46_$LT$impl$u20$pilaster_x86..select..Select$GT$4heat28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x866select8constant46_$LT$impl$u20$pilaster_x86..select..Select$GT$5hoist17h*
+  .text.*12pilaster_x866select9condition46_$LT$impl$u20$pilaster_x86..select..Select$GT$9test_mask17h*
+  .text.*12pilaster_x868allocate10optimizing10Optimizing3run17h*
+  .text.*12pilaster_x868allocate10optimizing3cut3Cut4link17h*
+  .text.*12pilaster_x868allocate10optimizing3cut3Cut5solve17h*
+  .text.*12pilaster_x868allocate10optimizing4live15add_within_node17h*
+  .text.*12pilaster_x868allocate10optimizing4live8Liveness7compute17h*
+  .text.*12pilaster_x868allocate10optimizing4sets4Sets4join17h*
+  .text.*12pilaster_x868allocate10optimizing5color6Colors5color17h*
+  .text.*12pilaster_x868allocate10optimizing5color9best_hint17h*
+  .text.*12pilaster_x868allocate10optimizing5seats5Seats6assign17h*
+  .text.*12pilaster_x868allocate10optimizing5seats5Seats9rearrange28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x868allocate10optimizing5spans4Kind2of17h*
+  .text.*12pilaster_x868allocate10optimizing5spans5Spans4link17h*
+  .text.*12pilaster_x868allocate10optimizing6pieces6Pieces8add_sets17h*
+  .text.*12pilaster_x868allocate10optimizing6rename7Renamer4copy17h*
+  .text.*12pilaster_x868allocate10optimizing7rewrite9Sequencer4emit17h*
+  .text.*12pilaster_x868allocate10optimizing8coalesce4Webs4join17h*
+  .text.*12pilaster_x868allocate10optimizing8coalesce4Webs5place17h*
+  .text.*12pilaster_x868allocate10optimizing8coalesce5merge17h*
+  .text.*12pilaster_x868allocate10optimizing9occupancy9Occupancy5reset17h*
+  .text.*15pilaster_passes10coroutines3run17h*
+  .text.*15pilaster_passes10essentials13always_inline17h*
+  .text.*15pilaster_passes10tail_calls10final_call28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes10tail_calls3run17h*
+  .text.*15pilaster_passes11simplifycfg10conditions54_$LT$impl$u20$pilaster_passes..simplifycfg..Shaper$GT$12gather_cases17h*
+  .text.*15pilaster_passes11simplifycfg10conditions54_$LT$impl$u20$pilaster_passes..simplifycfg..Shaper$GT$8arm_cost17h*
+  .text.*15pilaster_passes11simplifycfg10conditions54_$LT$impl$u20$pilaster_passes..simplifycfg..Shaper$GT$8as_cases17h*
+  .text.*15pilaster_passes11simplifycfg10conditions54_$LT$impl$u20$pilaster_passes..simplifycfg..Shaper$GT$9speculate17h*
+  .text.*15pilaster_passes11simplifycfg3run17h*
+  .text.*15pilaster_passes11simplifycfg6Shaper10skip_jumps17h*
+  .text.*15pilaster_passes11simplifycfg6Shaper11jump_target17h*
+  .text.*15pilaster_passes11simplifycfg6Shaper16absorb_successor17h*
+  .text.*15pilaster_passes11simplifycfg6Shaper6settle17h*
+  .text.*15pilaster_passes11simplifycfg6common54_$LT$impl$u20$pilaster_passes..simplifycfg..Shaper$GT$11sink_common17h*
+  .text.*15pilaster_passes11simplifycfg6common54_$LT$impl$u20$pilaster_passes..simplifycfg..Shaper$GT$12private_arms17h*
+  .text.*15pilaster_passes11simplifycfg6common54_$LT$impl$u20$pilaster_passes..simplifycfg..Shaper$GT$5unite17h*
+  .text.*15pilaster_passes11simplifycfg6common54_$LT$impl$u20$pilaster_passes..simplifycfg..Shaper$GT$9may_unite17h*
+  .text.*15pilaster_passes11simplifycfg8outcomes54_$LT$impl$u20$pilaster_passes..simplifycfg..Shaper$GT$16comparison_folds17h*
+  .text.*15pilaster_passes12merge_stores3run17h*
+  .text.*15pilaster_passes12merge_stores7Scratch5flush17h*
+  .text.*15pilaster_passes12square_roots3run17h*
+  .text.*15pilaster_passes13switch_tables3run17h*
+  .text.*15pilaster_passes14jump_threading3run17h*
+  .text.*15pilaster_passes14jump_threading5round17h*
+  .text.*15pilaster_passes14jump_threading5route8Explorer10learn_edge17h*
+  .text.*15pilaster_passes14jump_threading5route8Explorer13learn_context17h*
+  .text.*15pilaster_passes14jump_threading5route8Explorer16learn_comparison17h*
+  .text.*15pilaster_passes14jump_threading5route8Explorer5facts17h*
+  .text.*15pilaster_passes14jump_threading5route8Explorer5learn17h*
+  .text.*15pilaster_passes14jump_threading5route8Explorer7compare17h*
+  .text.*15pilaster_passes14jump_threading5route8Explorer7resolve17h*
+  .text.*15pilaster_passes14jump_threading5route8entry_of17h*
+  .text.*15pilaster_passes14tail_recursion3run17h*
+  .text.*15pilaster_passes15interprocedural10attributes11with_access17h*
+  .text.*15pilaster_passes15interprocedural10attributes12of_arguments17h*
+  .text.*15pilaster_passes15interprocedural10attributes12strengthened17h*
+  .text.*15pilaster_passes15interprocedural10attributes4both17h*
+  .text.*15pilaster_passes15interprocedural10attributes9locations17h*
+  .text.*15pilaster_passes15interprocedural10references10References4find17h*
+  .text.*15pilaster_passes15interprocedural10references7Scratch6finish17h*
+  .text.*15pilaster_passes15interprocedural10references7Scratch6search17h*
+  .text.*15pilaster_passes15interprocedural14is_transparent17h*
+  .text.*15pilaster_passes15interprocedural18library_attributes3run17h*
+  .text.*15pilaster_passes15interprocedural9bottom_up3run17h*
+  .text.*15pilaster_passes15interprocedural9bottom_up3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes15interprocedural9globaldce25drop_available_externally17h*
+  .text.*15pilaster_passes15interprocedural9globaldce3run17h*
+  .text.*15pilaster_passes19constant_intrinsics3run17h*
+  .text.*15pilaster_passes3dce4mark17h*
+  .text.*15pilaster_passes3dce5sweep17h*
+  .text.*15pilaster_passes3dse3run17h*
+  .text.*15pilaster_passes3dse5Sweep3add17h*
+  .text.*15pilaster_passes3dse5Sweep4read17h*
+  .text.*15pilaster_passes3dse5Sweep5write17h*
+  .text.*15pilaster_passes3slp3run17h*
+  .text.*15pilaster_passes3slp6Packer3add17h*
+  .text.*15pilaster_passes3slp6Packer4cost17h*
+  .text.*15pilaster_passes3slp6Packer4rows17h*
+  .text.*15pilaster_passes3slp6Packer8can_sink17h*
+  .text.*15pilaster_passes4pass7Context7vectors17h*
+  .text.*15pilaster_passes4sink3run17h*
+  .text.*15pilaster_passes4sroa10aggregates10split_type17h*
+  .text.*15pilaster_passes4sroa3run17h*
+  .text.*15pilaster_passes4sroa7rewrite7Rewrite4read17h*
+  .text.*15pilaster_passes4sroa7rewrite7Rewrite5event17h*
+  .text.*15pilaster_passes5alias14plain_transfer17h*
+  .text.*15pilaster_passes5alias5types8TypeTree10descriptor17h*
+  .text.*15pilaster_passes5alias5usage11of_argument17h*
+  .text.*15pilaster_passes5alias5usage6Usages12add_operands17h*
+  .text.*15pilaster_passes5alias5usage6Usages17compute_if_useful17h*
+  .text.*15pilaster_passes5alias5usage6Usages5sweep17h*
+  .text.*15pilaster_passes5alias7Aliases11is_readable17h*
+  .text.*15pilaster_passes5alias7Aliases11may_overlap17h*
+  .text.*15pilaster_passes5alias7Aliases11transferred17h*
+  .text.*15pilaster_passes5alias7Aliases11typed_place17h*
+  .text.*15pilaster_passes5alias7Aliases5place17h*
+  .text.*15pilaster_passes5alias7Aliases8accessed17h*
+  .text.*15pilaster_passes5alias7Aliases9may_touch17h*
+  .text.*15pilaster_passes5bytes7extract17h*
+  .text.*15pilaster_passes5edges10copy_entry17h*
+  .text.*15pilaster_passes5edges10phis_agree17h*
+  .text.*15pilaster_passes5edges12rename_entry17h*
+  .text.*15pilaster_passes5edges15is_redirectable17h*
+  .text.*15pilaster_passes5edges7is_wide17h*
+  .text.*15pilaster_passes5edges8incoming17h*
+  .text.*15pilaster_passes5edges8may_loop17h*
+  .text.*15pilaster_passes5facts13implied_parts17h*
+  .text.*15pilaster_passes5facts5Facts10allowed_by17h*
+  .text.*15pilaster_passes5facts5Facts11of_constant17h*
+  .text.*15pilaster_passes5facts5Facts2or17h*
+  .text.*15pilaster_passes5facts5Facts3and17h*
+  .text.*15pilaster_passes5facts5Facts7compare17h*
+  .text.*15pilaster_passes5facts5range5Range10satisfying17h*
+  .text.*15pilaster_passes5facts7implied17h*
+  .text.*15pilaster_passes5facts8transfer47_$LT$impl$u20$pilaster_passes..facts..Facts$GT$12proven_flags17h*
+  .text.*15pilaster_passes5facts8transfer47_$LT$impl$u20$pilaster_passes..facts..Facts$GT$4cast17h*
+  .text.*15pilaster_passes5facts8transfer47_$LT$impl$u20$pilaster_passes..facts..Facts$GT$6binary17h*
+  .text.*15pilaster_passes5facts8transfer47_$LT$impl$u20$pilaster_passes..facts..Facts$GT$9intrinsic17h*
+  .text.*15pilaster_passes5hints12with_weights17h*
+  .text.*15pilaster_passes5hints4Hint3new17h*
+  .text.*15pilaster_passes5hints5Hints12with_weights17h*
+  .text.*15pilaster_passes5hints5Hints7swapped17h*
+  .text.*15pilaster_passes5hints7weights17h*
+  .text.*15pilaster_passes5loops12canonicalize17h*
+  .text.*15pilaster_passes5loops17simplify_counters17h*
+  .text.*15pilaster_passes5loops4copy52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$11extend_phis17h*
+  .text.*15pilaster_passes5loops4copy52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$12entries_from17h*
+  .text.*15pilaster_passes5loops4copy52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$8copy_row17h*
+  .text.*15pilaster_passes5loops4copy52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$9copy_loop17h*
+  .text.*15pilaster_passes5loops4form52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$6funnel17h*
+  .text.*15pilaster_passes5loops4form52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$9low_loops17h*
+  .text.*15pilaster_passes5loops4form5Shape14exits_at_latch17h*
+  .text.*15pilaster_passes5loops4licm10make_ready17h*
+  .text.*15pilaster_passes5loops4licm18is_readable_before17h*
+  .text.*15pilaster_passes5loops4licm18run_on_outer_loops17h*
+  .text.*15pilaster_passes5loops4licm3run17h*
+  .text.*15pilaster_passes5loops4licm5hoist17h*
+  .text.*15pilaster_passes5loops4licm6run_on17h*
+  .text.*15pilaster_passes5loops4licm8is_cheap17h*
+  .text.*15pilaster_passes5loops4licm8is_ready17h*
+  .text.*15pilaster_passes5loops4nest19may_have_tight_loop17h*
+  .text.*15pilaster_passes5loops4nest4Nest11note_merged17h*
+  .text.*15pilaster_passes5loops4nest4Nest11property_at17h*
+  .text.*15pilaster_passes5loops4nest4Nest4part28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes5loops4nest4Nest6row_in17h*
+  .text.*15pilaster_passes5loops4nest4Nest6shapes17h*
+  .text.*15pilaster_passes5loops4nest4Nest7is_hint17h*
+  .text.*15pilaster_passes5loops4nest4Nest8incoming17h*
+  .text.*15pilaster_passes5loops4nest4edit17h*
+  .text.*15pilaster_passes5loops4nest7goal_of17h*
+  .text.*15pilaster_passes5loops5count52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$10comparison17h*
+  .text.*15pilaster_passes5loops5count52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$11count_while17h*
+  .text.*15pilaster_passes5loops5count52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$11count_while28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes5loops5count52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$11exact_count17h*
+  .text.*15pilaster_passes5loops5count52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$12condition_of17h*
+  .text.*15pilaster_passes5loops5count52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$12expand_count17h*
+  .text.*15pilaster_passes5loops5count52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$12regular_exit17h*
+  .text.*15pilaster_passes5loops5idiom3run17h*
+  .text.*15pilaster_passes5loops5widen7Widener7accepts17h*
+  .text.*15pilaster_passes5loops5widen7Widener9increment17h*
+  .text.*15pilaster_passes5loops6borrow52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$10may_borrow17h*
+  .text.*15pilaster_passes5loops6borrow52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$6borrow17h*
+  .text.*15pilaster_passes5loops6checks6Prover10is_natural17h*
+  .text.*15pilaster_passes5loops6checks6Prover14holds_on_entry17h*
+  .text.*15pilaster_passes5loops6checks6Prover14never_negative17h*
+  .text.*15pilaster_passes5loops6checks6Prover5slack17h*
+  .text.*15pilaster_passes5loops6closed52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$5close17h*
+  .text.*15pilaster_passes5loops6delete10ClosedForm2of17h*
+  .text.*15pilaster_passes5loops6delete10ClosedForm2of28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes5loops6delete3run17h*
+  .text.*15pilaster_passes5loops6delete6bypass17h*
+  .text.*15pilaster_passes5loops6delete7is_idle17h*
+  .text.*15pilaster_passes5loops6expand17h*
+  .text.*15pilaster_passes5loops6finish17h*
+  .text.*15pilaster_passes5loops6linear52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$6expand17h*
+  .text.*15pilaster_passes5loops6linear52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$7advance17h*
+  .text.*15pilaster_passes5loops6linear6Linear11plus_scaled17h*
+  .text.*15pilaster_passes5loops6linear6Linear5times17h*
+  .text.*15pilaster_passes5loops6linear6Linear8add_term17h*
+  .text.*15pilaster_passes5loops6reduce3run17h*
+  .text.*15pilaster_passes5loops6reduce6bottom17h*
+  .text.*15pilaster_passes5loops6rotate10properties17h*
+  .text.*15pilaster_passes5loops6rotate15give_properties17h*
+  .text.*15pilaster_passes5loops6rotate17test_before_latch17h*
+  .text.*15pilaster_passes5loops6rotate3run17h*
+  .text.*15pilaster_passes5loops6unroll3run17h*
+  .text.*15pilaster_passes5loops6unroll6choose17h*
+  .text.*15pilaster_passes5loops7forward3run17h*
+  .text.*15pilaster_passes5loops7partial3run17h*
+  .text.*15pilaster_passes5loops8unswitch3run17h*
+  .text.*15pilaster_passes5loops9evolution52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$9evolution17h*
+  .text.*15pilaster_passes5loops9evolution52_$LT$impl$u20$pilaster_passes..loops..nest..Nest$GT$9expand_at17h*
+  .text.*15pilaster_passes5loops9evolution5Query3row17h*
+  .text.*15pilaster_passes5loops9evolution5Query3row28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes5loops9evolution5Query5value17h*
+  .text.*15pilaster_passes5loops9evolution5Query7address17h*
+  .text.*15pilaster_passes5loops9evolution5Query7lagging17h*
+  .text.*15pilaster_passes5loops9evolution9Evolution11plus_scaled17h*
+  .text.*15pilaster_passes5loops9evolution9Evolution5times17h*
+  .text.*15pilaster_passes5loops9vectorize3run17h*
+  .text.*15pilaster_passes5loops9vectorize4body4Body10write_part17h*
+  .text.*15pilaster_passes5loops9vectorize4body4Body3get17h*
+  .text.*15pilaster_passes5loops9vectorize4body4Body8operands17h*
+  .text.*15pilaster_passes5loops9vectorize4body8accesses63_$LT$impl$u20$pilaster_passes..loops..vectorize..body..Body$GT$4load17h*
+  .text.*15pilaster_passes5loops9vectorize4body8accesses63_$LT$impl$u20$pilaster_passes..loops..vectorize..body..Body$GT$6follow17h*
+  .text.*15pilaster_passes5loops9vectorize4body8accesses63_$LT$impl$u20$pilaster_passes..loops..vectorize..body..Body$GT$7address17h*
+  .text.*15pilaster_passes5loops9vectorize4cost6choose17h*
+  .text.*15pilaster_passes5loops9vectorize4cost8Estimate5total17h*
+  .text.*15pilaster_passes5loops9vectorize4plan17h*
+  .text.*15pilaster_passes5loops9vectorize5frame5Frame8leave_if17h*
+  .text.*15pilaster_passes5loops9vectorize5frame5Frame8value_in17h*
+  .text.*15pilaster_passes5loops9vectorize5frame5Frame9add_stage17h*
+  .text.*15pilaster_passes5loops9vectorize5graph10float_step17h*
+  .text.*15pilaster_passes5loops9vectorize5graph15invariant_facts17h*
+  .text.*15pilaster_passes5loops9vectorize5graph5Graph3add17h*
+  .text.*15pilaster_passes5loops9vectorize5graph5Graph4node17h*
+  .text.*15pilaster_passes5loops9vectorize5graph5Graph7add_row17h*
+  .text.*15pilaster_passes5loops9vectorize5graph5Graph8constant17h*
+  .text.*15pilaster_passes5loops9vectorize5graph5Graph9edge_mask17h*
+  .text.*15pilaster_passes5loops9vectorize5graph5Graph9mark_live17h*
+  .text.*15pilaster_passes5loops9vectorize6idioms6Idioms3add17h*
+  .text.*15pilaster_passes5loops9vectorize6idioms6Idioms7limited28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes5loops9vectorize6idioms6Idioms7mixture17h*
+  .text.*15pilaster_passes5loops9vectorize6memory7examine17h*
+  .text.*15pilaster_passes5loops9vectorize6narrow13operand_width17h*
+  .text.*15pilaster_passes5loops9vectorize6narrow13short_product17h*
+  .text.*15pilaster_passes5loops9vectorize6narrow3run17h*
+  .text.*15pilaster_passes5loops9vectorize7carried7explain17h*
+  .text.*15pilaster_passes6inline4cost6Walker3get17h*
+  .text.*15pilaster_passes6inline4cost6Walker5reach17h*
+  .text.*15pilaster_passes6inline4cost6of_row17h*
+  .text.*15pilaster_passes6inline6choice7Chooser3fit17h*
+  .text.*15pilaster_passes6inline6choice7Chooser4pays17h*
+  .text.*15pilaster_passes6inline6choice7Profile2of17h*
+  .text.*15pilaster_passes7address13read_constant17h*
+  .text.*15pilaster_passes7address17global_and_offset17h*
+  .text.*15pilaster_passes7address9innermost17h*
+  .text.*15pilaster_passes7library16forgoes_builtins17h*
+  .text.*15pilaster_passes7library7Library6called17h*
+  .text.*15pilaster_passes7library7Routine2of17h*
+  .text.*15pilaster_passes7library7Routine7conduct17h*
+  .text.*15pilaster_passes7records11bypass_loop17h*
+  .text.*15pilaster_passes7records11passed_over17h*
+  .text.*15pilaster_passes7records6bypass17h*
+  .text.*15pilaster_passes8load_pre3run17h*
+  .text.*15pilaster_passes8load_pre6Search4scan17h*
+  .text.*15pilaster_passes8load_pre6Search6at_end17h*
+  .text.*15pilaster_passes8load_pre6Search9open_join17h*
+  .text.*15pilaster_passes8schedule11definitions17h*
+  .text.*15pilaster_passes8schedule4jobs17h*
+  .text.*15pilaster_passes8schedule8set_body17h*
+  .text.*15pilaster_passes8schedule9Scheduler12with_workers17h*
+  .text.*15pilaster_passes8schedule9Scheduler13each_function17h*
+  .text.*15pilaster_passes8schedule9Scheduler3run17h*
+  .text.*15pilaster_passes8schedule9Scheduler3run28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes8schedule9Scheduler5share17h*
+  .text.*15pilaster_passes8schedule9Scheduler7each_of17h*
+  .text.*15pilaster_passes8schedule9run_steps17h*
+  .text.*15pilaster_passes8schedule9run_steps28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes8simplify10Simplifier10is_defined17h*
+  .text.*15pilaster_passes8simplify10Simplifier10visit_pure17h*
+  .text.*15pilaster_passes8simplify10Simplifier5facts17h*
+  .text.*15pilaster_passes8simplify10Simplifier5visit17h*
+  .text.*15pilaster_passes8simplify10Simplifier6append17h*
+  .text.*15pilaster_passes8simplify3run17h*
+  .text.*15pilaster_passes8simplify4phis55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14gather_entries17h*
+  .text.*15pilaster_passes8simplify4phis55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$4join17h*
+  .text.*15pilaster_passes8simplify4walk55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$10translated17h*
+  .text.*15pilaster_passes8simplify4walk55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$10write_jump17h*
+  .text.*15pilaster_passes8simplify4walk55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14translate_rows17h*
+  .text.*15pilaster_passes8simplify4walk55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$4bind17h*
+  .text.*15pilaster_passes8simplify4walk55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$4walk17h*
+  .text.*15pilaster_passes8simplify4walk55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$8promised17h*
+  .text.*15pilaster_passes8simplify4walk6Tables16collect_incoming17h*
+  .text.*15pilaster_passes8simplify5calls55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$10visit_call17h*
+  .text.*15pilaster_passes8simplify5calls55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13never_returns17h*
+  .text.*15pilaster_passes8simplify5calls55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$15attribute_lists17h*
+  .text.*15pilaster_passes8simplify5calls55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$15describe_result17h*
+  .text.*15pilaster_passes8simplify5calls55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$16rewrite_transfer17h*
+  .text.*15pilaster_passes8simplify5rules10arithmetic55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$12factor_shift17h*
+  .text.*15pilaster_passes8simplify5rules10arithmetic55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$15is_power_of_two17h*
+  .text.*15pilaster_passes8simplify5rules10arithmetic55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$18rewrite_arithmetic17h*
+  .text.*15pilaster_passes8simplify5rules10arithmetic55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$3add17h*
+  .text.*15pilaster_passes8simplify5rules10arithmetic55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$8subtract28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes8simplify5rules10arithmetic55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$9logarithm17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$11flagged_int17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$12as_extension17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$12as_intrinsic17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$12rewrite_wide17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13as_comparison17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13as_difference17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13other_operand17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13subtract_from17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$3has17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$7flagged17h*
+  .text.*15pilaster_passes8simplify5rules55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$7negated17h*
+  .text.*15pilaster_passes8simplify5rules5float55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$8as_float17h*
+  .text.*15pilaster_passes8simplify5rules5shift55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13rewrite_shift17h*
+  .text.*15pilaster_passes8simplify5rules5shift55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$8as_shift17h*
+  .text.*15pilaster_passes8simplify5rules6demand55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$10narrowable17h*
+  .text.*15pilaster_passes8simplify5rules6demand55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13demand_within17h*
+  .text.*15pilaster_passes8simplify5rules6demand55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14narrowing_gain17h*
+  .text.*15pilaster_passes8simplify5rules6demand55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$6narrow17h*
+  .text.*15pilaster_passes8simplify5rules6select55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$12simplify_arm17h*
+  .text.*15pilaster_passes8simplify5rules6select55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13merge_selects28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes8simplify5rules6select55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14rewrite_select17h*
+  .text.*15pilaster_passes8simplify5rules6select55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14select_integer17h*
+  .text.*15pilaster_passes8simplify5rules6select55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$16move_into_select17h*
+  .text.*15pilaster_passes8simplify5rules6select55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$16select_condition17h*
+  .text.*15pilaster_passes8simplify5rules7address55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13step_by_bytes17h*
+  .text.*15pilaster_passes8simplify5rules7address55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$15as_displacement17h*
+  .text.*15pilaster_passes8simplify5rules7address55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$15has_own_address17h*
+  .text.*15pilaster_passes8simplify5rules7address55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$4step17h*
+  .text.*15pilaster_passes8simplify5rules7address55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$7as_step17h*
+  .text.*15pilaster_passes8simplify5rules7bitwise55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13as_range_test17h*
+  .text.*15pilaster_passes8simplify5rules7bitwise55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$15rewrite_bitwise17h*
+  .text.*15pilaster_passes8simplify5rules7bitwise55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$16merge_conditions17h*
+  .text.*15pilaster_passes8simplify5rules7bitwise55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$7combine17h*
+  .text.*15pilaster_passes8simplify5rules7bitwise55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$7combine28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes8simplify5rules7bitwise55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$9is_within17h*
+  .text.*15pilaster_passes8simplify5rules7compare55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13equals_masked17h*
+  .text.*15pilaster_passes8simplify5rules7compare55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14compare_result17h*
+  .text.*15pilaster_passes8simplify5rules7compare55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14compare_values17h*
+  .text.*15pilaster_passes8simplify5rules7compare55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$16compare_extended17h*
+  .text.*15pilaster_passes8simplify5rules7compare55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$6equals17h*
+  .text.*15pilaster_passes8simplify5rules7compare55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$6orders17h*
+  .text.*15pilaster_passes8simplify5rules8assembly10interleave17h*
+  .text.*15pilaster_passes8simplify5rules8assembly55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14assemble_bytes17h*
+  .text.*15pilaster_passes8simplify5rules8assembly55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$7sources17h*
+  .text.*15pilaster_passes8simplify5scope55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14learn_accessed17h*
+  .text.*15pilaster_passes8simplify5scope55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$16learn_comparison17h*
+  .text.*15pilaster_passes8simplify5scope55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$5enter17h*
+  .text.*15pilaster_passes8simplify5scope55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$5learn17h*
+  .text.*15pilaster_passes8simplify5scope55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$6decide17h*
+  .text.*15pilaster_passes8simplify6memory55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$10visit_load17h*
+  .text.*15pilaster_passes8simplify6memory55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$11store_lanes28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*15pilaster_passes8simplify6memory55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$12is_unchanged17h*
+  .text.*15pilaster_passes8simplify6memory55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13holds_already17h*
+  .text.*15pilaster_passes8simplify6memory55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$13known_content17h*
+  .text.*15pilaster_passes8simplify6memory55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$4note17h*
+  .text.*15pilaster_passes8simplify6memory55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$9find_note17h*
+  .text.*15pilaster_passes8simplify8branches55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$4jump17h*
+  .text.*15pilaster_passes8simplify8branches55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$6branch17h*
+  .text.*15pilaster_passes8simplify8branches55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$6settle17h*
+  .text.*15pilaster_passes8simplify8branches55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$9terminate17h*
+  .text.*15pilaster_passes8simplify9numbering55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$19number_with_targets17h*
+  .text.*15pilaster_passes9denormals5is_in17h*
+  .text.*15pilaster_passes9fast_math17facts_of_constant17h*
+  .text.*15pilaster_passes9fast_math3run17h*
+  .text.*15pilaster_passes9fast_math5Sweep11takes_flags17h*
+  .text.*15pilaster_passes9fast_math5Sweep4sign17h*
+  .text.*15pilaster_passes9fast_math5Sweep7forward17h*
+  .text.*15pilaster_passes9fast_math5Sweep8backward17h*
+  .text.*15pilaster_passes9fast_math9permitted17h*
+  .text.*15pilaster_passes9memcpyopt3run17h*
+  .text.*15pilaster_passes9memcpyopt7is_copy17h*
+  .text.*199_$LT$pilaster_ir..entity..Column$LT$pilaster_ir..global..Global$C$core..option..Option$LT$alloc..boxed..Box$LT$pilaster_ir..function..Function$GT$$GT$$GT$$u20$as$u20$pilaster_ir..read..BodySource$GT$6weight17h*
+  .text.*199_$LT$pilaster_ir..entity..Column$LT$pilaster_ir..global..Global$C$core..option..Option$LT$alloc..boxed..Box$LT$pilaster_ir..function..Function$GT$$GT$$GT$$u20$as$u20$pilaster_ir..read..BodySource$GT$7decoder17h*
+  .text.*204_$LT$$RF$pilaster_ir..entity..Column$LT$pilaster_ir..global..Global$C$core..option..Option$LT$alloc..boxed..Box$LT$pilaster_ir..function..Function$GT$$GT$$GT$$u20$as$u20$pilaster_ir..read..BodyDecoder$GT$6decode17h*
+  .text.*4core3ptr105drop_in_place$LT$smallvec..SmallVec$LT$$u5b$pilaster_ir..eval..concrete..Concrete$u3b$$u20$4$u5d$$GT$$GT$17h*
+  .text.*4core3ptr106drop_in_place$LT$smallvec..SmallVec$LT$$u5b$pilaster_passes..loops..reduce..Stream$u3b$$u20$4$u5d$$GT$$GT$17h*
+  .text.*4core3ptr114drop_in_place$LT$alloc..vec..Vec$LT$$u5b$pilaster_passes..loops..vectorize..memory..Region$u3b$$u20$2$u5d$$GT$$GT$17h*
+  .text.*4core3ptr181drop_in_place$LT$$LP$alloc..boxed..Box$LT$dyn$u20$pilaster_ir..read..BodyDecoder$u2b$core..marker..Send$GT$$C$pilaster_ir..verify..Verifier$C$pilaster_ir..function..Function$RP$$GT$17h*
+  .text.*4core3ptr248drop_in_place$LT$rayon_core..job..JobResult$LT$rayon..iter..collect..consumer..CollectResult$LT$core..result..Result$LT$core..option..Option$LT$alloc..boxed..Box$LT$pilaster_ir..function..Function$GT$$GT$$C$pilaster_ir..error..Error$GT$$GT$$GT$$GT$17h*
+  .text.*4core3ptr294drop_in_place$LT$core..iter..adapters..peekable..Peekable$LT$alloc..vec..into_iter..IntoIter$LT$$LP$pilaster_ir..global..Global$C$$LP$alloc..boxed..Box$LT$$u5b$pilaster_passes..interprocedural..references..Reference$u5d$$GT$$C$alloc..vec..Vec$LT$pilaster_ir..module..Str$GT$$RP$$RP$$GT$$GT$$GT$17h*
+  .text.*4core3ptr55drop_in_place$LT$pilaster_ir..read..bitcode..Tables$GT$17h*
+  .text.*4core3ptr55drop_in_place$LT$pilaster_passes..pipeline..Workers$GT$17h*
+  .text.*4core3ptr60drop_in_place$LT$pilaster_passes..loops..vectorize..Plan$GT$17h*
+  .text.*4core3ptr60drop_in_place$LT$pilaster_passes..simplify..phis..Tables$GT$17h*
+  .text.*4core3ptr65drop_in_place$LT$pilaster_passes..loops..evolution..Evolution$GT$17h*
+  .text.*4core3ptr66drop_in_place$LT$pilaster_passes..loops..vectorize..body..Body$GT$17h*
+  .text.*4core3ptr68drop_in_place$LT$pilaster_passes..loops..vectorize..graph..Graph$GT$17h*
+  .text.*4core3ptr93drop_in_place$LT$core..option..Option$LT$pilaster_passes..loops..evolution..Evolution$GT$$GT$17h*
+  .text.*4core4iter6traits8iterator8Iterator8find_map5check28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*4core4iter8adapters3map12map_try_fold28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$9is_sorted17h*
+  .text.*75_$LT$$u5b$T$u5d$$u20$as$u20$alloc..slice..SpecCloneIntoVec$LT$T$C$A$GT$$GT$10clone_into17h*
+  .text.*79_$LT$pilaster..optimize..Wrapper$u20$as$u20$pilaster_passes..pass..Observer$GT$11module_step17h*
+  .text.*79_$LT$pilaster..optimize..Wrapper$u20$as$u20$pilaster_passes..pass..Observer$GT$11module_step28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*79_$LT$pilaster..optimize..Wrapper$u20$as$u20$pilaster_passes..pass..Observer$GT$13function_step17h*
+  .text.*79_$LT$pilaster..optimize..Wrapper$u20$as$u20$pilaster_passes..pass..Observer$GT$13function_step28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*79_$LT$pilaster..optimize..Wrapper$u20$as$u20$pilaster_passes..pass..Observer$GT$4part17h*
+  .text.*80_$LT$pilaster_passes..loops..nest..Nest$u20$as$u20$pilaster_ir..build..Build$GT$4emit17h*
+  .text.*83_$LT$pilaster_ir..function..editor..Editor$u20$as$u20$pilaster_ir..build..Build$GT$4emit17h*
+  .text.*85_$LT$hashbrown..map..HashMap$LT$K$C$V$C$S$C$A$GT$$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
+  .text.*8pilaster7compile15compile_program17h*
+  .text.*8pilaster8optimize13optimize_with17h*
+  .text.*8pilaster8optimize7Wrapper6admits17h*
+  .text.*91_$LT$core..slice..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
+  .text.*91_$LT$core..slice..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8find_map17h*
+  .text.*91_$LT$core..slice..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8position17h*
+  .text.*93_$LT$core..ops..index_range..IndexRange$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
+  .text.*_RNv*7___rustc19___rust_alloc_zeroed*
+  .text.*_ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h1ff709e6bdec01c3E*
+  .text.*_ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h50f18d3c42f178c6E*
+  .text.*_ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17ha847eb055e7edb74E*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h0d0547e064b70f93E*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h31eba20444af48deE*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h4d90e45b5ba90bfbE*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h7e3e77ac4efa0a7eE*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h9d0d26ffeaeccdbdE*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h9e6d1cf67229381bE*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17ha3aaf0348a4c70f9E*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hbf0257ab7fd0bd0bE*
+  .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17he536dd9c90134f8dE*
+  .text.*_ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17he28330e2fd19672dE*
+  .text.*_ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h05ea971716936cb5E*
+  .text.*_ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h138f7022535b9ae3E*
+  .text.*_ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h339453322daca4beE*
+  .text.*_ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h5455c8fe44565413E*
+  .text.*_ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hac81e7a170de331eE*
+  .text.*_ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hcacc7904ef30fa7aE*
+  .text.*_ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hecca8f4fbc7fe0a7E*
+  .text.*_ZN10rayon_core4join12join_context28_$u7b$$u7b$closure$u7d$$u7d$17h386c439a9446929dE*
+  .text.*_ZN10rayon_core4join12join_context28_$u7b$$u7b$closure$u7d$$u7d$17h5dd642d69ec22d23E*
+  .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h3fbb23305e8f4173E*
+  .text.*_ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h1b025910ca1ae595E*
+  .text.*_ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h2a1cac522651f714E*
+  .text.*_ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h37941455e1760be7E*
+  .text.*_ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h5f5027b879f055bcE*
+  .text.*_ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h95dd59487ea7a643E*
+  .text.*_ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h97d74d468121f6cbE*
+  .text.*_ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17ha77638177d81ea67E*
+  .text.*_ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hdee886613167fd12E*
+  .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17h3f05ad8a07d4af77E*
+  .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17hd0f60f58e0547cabE*
+  .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17hd90f3a8adfb1dafeE*
+  .text.*_ZN11pilaster_ir5build5Build10binary_int17h77f595016ed8c2dcE*
+  .text.*_ZN11pilaster_ir5build5Build10binary_int17h82ebe03585cc2ef5E*
+  .text.*_ZN11pilaster_ir5build5Build10binary_int17hf172d285c94d7d7cE*
+  .text.*_ZN11pilaster_ir5build5Build4cast17hb323c50abbe3ec7eE*
+  .text.*_ZN11pilaster_ir5build5Build4icmp17h5913447cdb444df4E*
+  .text.*_ZN11pilaster_ir5build5Build4icmp17h830cb843c761c4ebE*
+  .text.*_ZN11pilaster_ir5build5Build5apply17h225dfc863ea03990E*
+  .text.*_ZN11pilaster_ir5build5Build6binary17hd940e0581c052ae6E*
+  .text.*_ZN11pilaster_ir5build5Build6resize17h29068851ecdca930E*
+  .text.*_ZN11pilaster_ir5build5Build6resize17hb5d344d196c13f3dE*
+  .text.*_ZN11pilaster_ir5build5Build8icmp_int17he8f480f8869f3eb5E*
+  .text.*_ZN11pilaster_ir5build5Build8icmp_int17hf0be68561bc7408aE*
+  .text.*_ZN11pilaster_ir8function6retain49_$LT$impl$u20$pilaster_ir..function..Function$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h330464e20a2b4ffbE*
+  .text.*_ZN11pilaster_ir8function6retain49_$LT$impl$u20$pilaster_ir..function..Function$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h36146748b87a690cE*
+  .text.*_ZN11pilaster_ir8function6retain49_$LT$impl$u20$pilaster_ir..function..Function$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h3a718392709b3b42E*
+  .text.*_ZN11pilaster_ir8function6retain49_$LT$impl$u20$pilaster_ir..function..Function$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h4fcc6a9e64937ea6E*
+  .text.*_ZN11pilaster_ir8function6retain49_$LT$impl$u20$pilaster_ir..function..Function$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17hbba7f7ea2430ee09E*
+  .text.*_ZN11pilaster_ir8function6retain49_$LT$impl$u20$pilaster_ir..function..Function$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17hc5ca51dcca148dc3E*
+  .text.*_ZN12pilaster_x864tidy4wrap7Wrapper4emit28_$u7b$$u7b$closure$u7d$$u7d$17h134567ab341f912dE*
+  .text.*_ZN12pilaster_x864tidy4wrap7Wrapper4emit28_$u7b$$u7b$closure$u7d$$u7d$17h50a0bf99bf8266e6E*
+  .text.*_ZN133_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$6extend17hf8a540bbf14f401fE*
+  .text.*_ZN139_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$9from_iter17h321ea77baa801c5eE*
+  .text.*_ZN139_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$9from_iter17hb8b52aeaa4edbd36E*
+  .text.*_ZN15crossbeam_epoch7default11with_handle17h09867266593c4844E*
+  .text.*_ZN15pilaster_passes15interprocedural9bottom_up5Phase9transform28_$u7b$$u7b$closure$u7d$$u7d$17h8c4c1f9428dd2af9E*
+  .text.*_ZN15pilaster_passes15interprocedural9bottom_up5Phase9transform28_$u7b$$u7b$closure$u7d$$u7d$17hf8dac58d6706a665E*
+  .text.*_ZN15pilaster_passes5bytes11reinterpret17h096f5e858ebb0be6E*
+  .text.*_ZN15pilaster_passes5bytes11reinterpret17h671a0c4aa54c0260E*
+  .text.*_ZN15pilaster_passes5loops6reduce10is_operand28_$u7b$$u7b$closure$u7d$$u7d$17hc020d3232afa70a1E*
+  .text.*_ZN15pilaster_passes5loops6reduce10is_operand28_$u7b$$u7b$closure$u7d$$u7d$17he5f3a2122a2b4772E*
+  .text.*_ZN15pilaster_passes8schedule9Scheduler3map28_$u7b$$u7b$closure$u7d$$u7d$17h2081e47920a9ab88E*
+  .text.*_ZN15pilaster_passes8schedule9Scheduler3map28_$u7b$$u7b$closure$u7d$$u7d$17h771d10ca3b401033E*
+  .text.*_ZN15pilaster_passes8schedule9Scheduler3map28_$u7b$$u7b$closure$u7d$$u7d$17h9434d9196bb5bd72E*
+  .text.*_ZN15pilaster_passes8simplify5calls55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$15rewrite_routine28_$u7b$$u7b$closure$u7d$$u7d$17h5e2562a036b3d5bbE*
+  .text.*_ZN15pilaster_passes8simplify5rules6select55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$12select_limit28_$u7b$$u7b$closure$u7d$$u7d$17ha3a74e598f350cefE*
+  .text.*_ZN15pilaster_passes8simplify5rules6select55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14rewrite_select28_$u7b$$u7b$closure$u7d$$u7d$17ha787099abb9dca93E*
+  .text.*_ZN15pilaster_passes8simplify5rules6select55_$LT$impl$u20$pilaster_passes..simplify..Simplifier$GT$14rewrite_select28_$u7b$$u7b$closure$u7d$$u7d$17he53ddf6e8b1010b6E*
+  .text.*_ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h09098ab85f627fe0E*
+  .text.*_ZN3std3sys12thread_local6native4lazy7destroy17h3f92fe3daacf834fE*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17h016320924b02ea0cE*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17h0a330bffdf94044eE*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17h1a257e0bfae6992eE*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17h430936c2cb9dcab5E*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17h85e37ea04405256dE*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17ha304bbb2e2d257bdE*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17hc9ed215561091ac1E*
+  .text.*_ZN4core3ops8function6FnOnce9call_once17hd25ec521852fc6b8E*
+  .text.*_ZN4core3ptr52drop_in_place$LT$pilaster_ir..function..Function$GT$17hb088ea4757e1cae7E*
+  .text.*_ZN4core3ptr58drop_in_place$LT$pilaster_ir..eval..concrete..Concrete$GT$17hf80b1b589ead70cfE*
+  .text.*_ZN4core3ptr60drop_in_place$LT$pilaster_passes..alias..types..TypeTree$GT$17h0cbcc6603f690dd9E*
+  .text.*_ZN4core3ptr60drop_in_place$LT$pilaster_passes..essentials..Essentials$GT$17h39214b0459643852E*
+  .text.*_ZN4core3ptr63drop_in_place$LT$pilaster_ir..function..editor..EditStorage$GT$17ha6e5ef7579d7d4e0E*
+  .text.*_ZN4core4cell4once17OnceCell$LT$T$GT$8try_init17hc5dd5d5f0d2e84adE*
+  .text.*_ZN4core4hash11BuildHasher8hash_one17h47e4116cd87e57eeE*
+  .text.*_ZN4core4iter6traits8iterator8Iterator8try_fold17h685915c66bf56d38E*
+  .text.*_ZN4core4iter6traits8iterator8Iterator8try_fold17h72f06ab5c3829fccE*
+  .text.*_ZN4core4iter6traits8iterator8Iterator8try_fold17hacc972dfa4348551E*
+  .text.*_ZN4core4iter6traits8iterator8Iterator8try_fold17hc1f9795db851fb4aE*
+  .text.*_ZN4core4iter6traits8iterator8Iterator8try_fold17hd9fad8df932222baE*
+  .text.*_ZN4core4iter8adapters7flatten26FlattenCompat$LT$I$C$U$GT$13iter_try_fold17hd247eebd8c8c7345E*
+  .text.*_ZN4core4iter8adapters7flatten26FlattenCompat$LT$I$C$U$GT$13iter_try_fold17he4e51f23b43d7f2cE*
+  .text.*_ZN4core5slice4sort6shared5pivot11median3_rec17h1a4151a0c099ce7cE*
+  .text.*_ZN4core5slice4sort6shared5pivot11median3_rec17h36ef4f6bc92df2f5E*
+  .text.*_ZN4core5slice4sort6shared5pivot11median3_rec17he55c943a81cd362fE*
+  .text.*_ZN4core5slice4sort6shared5pivot11median3_rec17hf8fe7908ddea612bE*
+  .text.*_ZN4core5slice4sort6shared5pivot11median3_rec17hfa3186db141ab9f2E*
+  .text.*_ZN4core5slice4sort6shared5pivot11median3_rec17hfc42f6f700ece6e5E*
+  .text.*_ZN4core5slice4sort6shared9smallsort12sort4_stable17h0a848e5d19a6e23cE*
+  .text.*_ZN4core5slice4sort6shared9smallsort12sort4_stable17h1b0a190dad9b4f91E*
+  .text.*_ZN4core5slice4sort6shared9smallsort12sort4_stable17h34cc1b23dd392515E*
+  .text.*_ZN4core5slice4sort6shared9smallsort12sort4_stable17h3f495339e7f06676E*
+  .text.*_ZN4core5slice4sort6shared9smallsort12sort4_stable17h8d86a3b2990a5c61E*
+  .text.*_ZN4core5slice4sort6shared9smallsort12sort8_stable17h000f5d45cb9c22f1E*
+  .text.*_ZN4core5slice4sort6shared9smallsort12sort8_stable17h65967f2d336b528dE*
+  .text.*_ZN4core5slice4sort6shared9smallsort12sort8_stable17h67fc4c0405e45f94E*
+  .text.*_ZN4core5slice4sort6shared9smallsort12sort8_stable17hceec4aa046ee28d9E*
+  .text.*_ZN4core5slice4sort6shared9smallsort18small_sort_general17h0b899691c4b2c4f9E*
+  .text.*_ZN4core5slice4sort6shared9smallsort19bidirectional_merge17h7943f4d01e87e3e5E*
+  .text.*_ZN4core5slice4sort6shared9smallsort19bidirectional_merge17h91e538d13d88d5dcE*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h190b39559b89232dE*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h22caf76b3843d82cE*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h27a271d903455b4fE*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h2829dd49c8a396cdE*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h29792984b2d7042cE*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h477e65c8876ead7dE*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h80b34cb4ce486534E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h86e3dd2bc1cb7e48E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h8bb0ddd74680b1b4E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h9c34888f9c5e98c1E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17ha84e597e00a82df2E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17hc20e794e9ea10414E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17hc9196ceb85d843e1E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17hd6601726ac642f6fE*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17hd907e689f5f21e87E*
+  .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17hebdeb4e44e8d71e6E*
+  .text.*_ZN4core5slice4sort6stable14driftsort_main17hc508f1eff23ecb34E*
+  .text.*_ZN4core5slice4sort6stable14driftsort_main17hd2f66cd67f07601cE*
+  .text.*_ZN4core5slice4sort6stable5drift4sort17h99e4324419ad057dE*
+  .text.*_ZN4core5slice4sort6stable5drift4sort17hc47f8232b66d6b40E*
+  .text.*_ZN4core5slice4sort6stable9quicksort9quicksort17h86f41524d1814bb6E*
+  .text.*_ZN4core5slice4sort6stable9quicksort9quicksort17hdbb3561ca4782142E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17h0cd601d3ebefa9caE*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17h4e23c3f443154eb1E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17h4e3a6cd59fd5f439E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17h548b9ff2f3d4b74cE*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17h712f7420f4fef4b1E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17h9e2860d9911ee324E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17hb53f24d9aa94fcacE*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17hdd2c5ec440edef73E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17hde345b0f4d1a82a8E*
+  .text.*_ZN4core5slice4sort8unstable7ipnsort17he84c7f2d28074490E*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17h2cebef798ff65341E*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17h47718b4723c6b2e2E*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17h6061eef4dd471e20E*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17h69845df82a0f30ceE*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17h879c4056d5d1fe5fE*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17hbee6be3d18bcf099E*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17hdabad711e4129d6fE*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17hf14b03160ceda58bE*
+  .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17hfe4d4e776e7cf2a8E*
+  .text.*_ZN4core6option15Option$LT$T$GT$6filter17h533ad6aa0dcea295E*
+  .text.*_ZN4core6option15Option$LT$T$GT$6filter17hab3c23c11ec57e7dE*
+  .text.*_ZN4core6option15Option$LT$T$GT$6filter17hb35d2efb96a18347E*
+  .text.*_ZN4core6option15Option$LT$T$GT$6filter17he33dddce59785405E*
+  .text.*_ZN4core6option15Option$LT$T$GT$6filter17heb361d612b89f685E*
+  .text.*_ZN4core6option15Option$LT$T$GT$7or_else17h05cb5f87add207d3E*
+  .text.*_ZN4core6option15Option$LT$T$GT$7or_else17h6c326aa4092920efE*
+  .text.*_ZN4core6option15Option$LT$T$GT$7or_else17h762b19098d2f9cf7E*
+  .text.*_ZN4core6option15Option$LT$T$GT$7or_else17hea5380d944b7ab6cE*
+  .text.*_ZN4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17hf73c3e1813880426E*
+  .text.*_ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h9efba5233dd6e7abE*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$15append_elements17hb511d42170c11184E*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h2faa50d360e9c3f4E*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17hdaa450ef7e6758a2E*
+  .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17hf33d18f00db8aa92E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h07eb3900a929a1fbE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h0f982d189cd25e36E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h1707cb380a087907E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h1add4550925f6721E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h3e490d0a636f5312E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h4d802313da3cb86cE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h4da41b84f241f78eE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h769ad06b6f53739eE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h7a2bda1ed52ee61aE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h7dc4c784a92b3538E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h82bdc07885254569E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h844e5b8d1df348ecE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h8667ce61ebc13fd4E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h9233a27a44bed7c3E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h9c41db66dbb26205E*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17hba3be2e7fb15027cE*
+  .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17hbba19da73e38d499E*
+  .text.*_ZN5rayon4iter8plumbing24bridge_producer_consumer6helper17h05a259c68f571c0aE*
+  .text.*_ZN5rayon4iter8plumbing24bridge_producer_consumer6helper17h99536d764de63966E*
+  .text.*_ZN66_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17hb47c418dfdb90104E*
+  .text.*_ZN77_$LT$rayon_core..job..HeapJob$LT$BODY$GT$$u20$as$u20$rayon_core..job..Job$GT$7execute17h3312cd8b5741d4f6E*
+  .text.*_ZN83_$LT$rayon_core..job..StackJob$LT$L$C$F$C$R$GT$$u20$as$u20$rayon_core..job..Job$GT$7execute17h747fe554d4af0a4cE*
+  .text.*_ZN83_$LT$rayon_core..job..StackJob$LT$L$C$F$C$R$GT$$u20$as$u20$rayon_core..job..Job$GT$7execute17he18995d88780978bE*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$21reserve_one_unchecked17h1f30c67f761b0771E*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$21reserve_one_unchecked17h1fabbce61068cd99E*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$21reserve_one_unchecked17h3e8a534c30b14924E*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$21reserve_one_unchecked17h4f85088e1ce8a646E*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$6remove17haa12784926eab47aE*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$8try_grow17h02dde4cd16ed426bE*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$8try_grow17h03be15ed4a7cd97aE*
+  .text.*_ZN8smallvec17SmallVec$LT$A$GT$8try_grow17h84874abbd2fcc957E*
+  .text.*_ZN91_$LT$core..slice..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3any17h4f4471b9ef394664E*
+  .text.*_ZN91_$LT$core..slice..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3any17h9a7f3bdb44516dc2E*
+  .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$3get17h527b2967a8d3fee7E*
+  .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h63f2dcc3f2a193e7E*
+  .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h884bed3ba1347482E*
+  .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17hb989ba2423d16faeE*
+  .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17hf41c3b82db37ad25E*
+  .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17hf9105370420cb2c5E*
+  .text.*_ZN9hashbrown3raw13RawTableInner22fallible_with_capacity17hb12fb1f7b2371581E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h1a5f05d188af1d90E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h212d04f516f88cd5E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h3156a88536f47e24E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h52c23071dc5c43a8E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h52ee92353a7e8c6eE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h5fa7b14c22a90327E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h69e16037bef128f2E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h965dd3e3f4da89acE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17ha26a9e0d0c32b2faE*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hb1e8ca364b886644E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hb70ffed2495c77e8E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hd0b6493d62a3a9f2E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hd40bf38ad22a9d95E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hd535041387ef95c1E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hf18e0fe61bf9ee17E*
+  .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hfb62f35b214776b3E*
+)
+/* The other instances of what is generic at -O0, for builds in which the hashes differ. */
+*(
+  .text.*102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+  .text.*106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+  .text.*106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+  .text.*106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
+  .text.*10rayon_core8registry12WorkerThread14take_local_job17h*
+  .text.*111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*
+  .text.*113_$LT$core..iter..adapters..map_while..MapWhile$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+  .text.*114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+  .text.*115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+  .text.*116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+  .text.*116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*11pilaster_ir4eval4word6binary17h*
+  .text.*11pilaster_ir4read4text5lexer5Lexer7keyword17h*
+  .text.*11pilaster_ir4read4text5types57_$LT$impl$u20$pilaster_ir..read..text..parser..Parser$GT$13compound_type17h*
+  .text.*11pilaster_ir4read7bitcode6stream6window15Packed$LT$_$GT$3new17h*
+  .text.*11pilaster_ir4read7bitcode8metadata9directory16Fetcher$LT$F$GT$5entry17h*
+  .text.*11pilaster_ir5build5Build10binary_int17h*
+  .text.*11pilaster_ir5build5Build13extract_value17h*
+  .text.*11pilaster_ir5build5Build4call17h*
+  .text.*11pilaster_ir5build5Build4cast17h*
+  .text.*11pilaster_ir5build5Build4icmp17h*
+  .text.*11pilaster_ir5build5Build5apply17h*
+  .text.*11pilaster_ir5build5Build6resize17h*
+  .text.*11pilaster_ir5build5Build8icmp_int17h*
+  .text.*11pilaster_ir5build7Builder7emit_as17h*
+  .text.*11pilaster_ir5types5Types4bits17h*
+  .text.*11pilaster_ir5types5Types6scalar17h*
+  .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$11intern_with17h*
+  .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$6append17h*
+  .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$6intern17h*
+  .text.*11pilaster_ir6intern21Interner$LT$K$C$T$GT$9unsettled17h*
+  .text.*11pilaster_ir6verify10attributes7Checked5check17h*
+  .text.*11pilaster_ir6verify10operations5check28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$12remove_entry17h*
+  .text.*12clap_builder4util9any_value8AnyValue13downcast_into17h*
+  .text.*12clap_builder6parser5error12MatchesError6unwrap17h*
+  .text.*12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17h*
+  .text.*12clap_builder6parser7matches11arg_matches50unwrap_downcast_into$u7b$$u7b$reify.shim$u7d$$u7d$17h*
+  .text.*12pilaster_x866object7builder6Object6append17h*
+  .text.*12pilaster_x866policy6Policy3new28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*12pilaster_x866select6thread46_$LT$impl$u20$pilaster_x86..select..Select$GT$21find_thread_variables17h*
+  .text.*12pilaster_x866select6vector6recipe6Recipe11operands_of17h*
+  .text.*12pilaster_x866select7operand46_$LT$impl$u20$pilaster_x86..select..Select$GT$6absorb17h*
+  .text.*12pilaster_x868legalize6atomic58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$14update_in_loop17h*
+  .text.*12pilaster_x868legalize6memory58_$LT$impl$u20$pilaster_x86..legalize..rebuild..Rebuild$GT$4read28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*133_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$6extend17h*
+  .text.*135_$LT$clap_builder..builder..value_parser..EnumValueParser$LT$E$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
+  .text.*139_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LT$A$u20$as$u20$smallvec..Array$GT$..Item$GT$$GT$9from_iter17h*
+  .text.*140_$LT$clap_builder..builder..value_parser..RangedI64ValueParser$LT$T$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
+  .text.*15crossbeam_epoch7default11with_handle17h*
+  .text.*36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
+  .text.*3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
+  .text.*3std3sys12thread_local6native4lazy7destroy17h*
+  .text.*3std3sys9backtrace28__rust_begin_short_backtrace17h*
+  .text.*3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*3std4sync4once4Once9call_once28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
+  .text.*44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
+  .text.*4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*
+  .text.*4core3ops8function6FnOnce9call_once17h*
+  .text.*4core3ptr168drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$alloc..vec..into_iter..IntoIter$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$$GT$17h*
+  .text.*4core3ptr313drop_in_place$LT$core..iter..adapters..enumerate..Enumerate$LT$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$crossbeam_deque..deque..Worker$LT$rayon_core..job..JobRef$GT$$GT$$C$alloc..vec..into_iter..IntoIter$LT$crossbeam_deque..deque..Stealer$LT$rayon_core..job..JobRef$GT$$GT$$GT$$GT$$GT$17h*
+  .text.*4core3ptr49drop_in_place$LT$pilaster_x86..target..Target$GT$17h*
+  .text.*4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$17h*
+  .text.*4core3ptr52drop_in_place$LT$pilaster_ir..function..Function$GT$17h*
+  .text.*4core3ptr54drop_in_place$LT$pilaster..options..CompileOptions$GT$17h*
+  .text.*4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17h*
+  .text.*4core3ptr60drop_in_place$LT$pilaster_passes..alias..types..TypeTree$GT$17h*
+  .text.*4core3ptr60drop_in_place$LT$pilaster_passes..essentials..Essentials$GT$17h*
+  .text.*4core3ptr63drop_in_place$LT$pilaster_ir..function..editor..EditStorage$GT$17h*
+  .text.*4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$17h*
+  .text.*4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$17h*
+  .text.*4core4cell4once17OnceCell$LT$T$GT$8try_init17h*
+  .text.*4core4hash11BuildHasher8hash_one17h*
+  .text.*4core4iter6traits8iterator8Iterator8try_fold17h*
+  .text.*4core4iter8adapters3map8map_fold28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*4core4iter8adapters7flatten26FlattenCompat$LT$I$C$U$GT$13iter_try_fold17h*
+  .text.*4core5array40_$LT$impl$u20$$u5b$T$u3b$$u20$N$u5d$$GT$7try_map17h*
+  .text.*4core5error5Error5cause17h*
+  .text.*4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$7reverse7revswap17h*
+  .text.*4core5slice4sort6shared5pivot11median3_rec17h*
+  .text.*4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h*
+  .text.*4core5slice4sort8unstable7ipnsort17h*
+  .text.*4core5slice4sort8unstable9quicksort9quicksort17h*
+  .text.*4core6option15Option$LT$T$GT$18get_or_insert_with17h*
+  .text.*4core6option15Option$LT$T$GT$6filter17h*
+  .text.*4core6option15Option$LT$T$GT$6map_or17h*
+  .text.*4core6option15Option$LT$T$GT$7or_else17h*
+  .text.*4spin4once17Once$LT$T$C$R$GT$18try_call_once_slow17h*
+  .text.*53_$LT$T$u20$as$u20$core..slice..cmp..SliceContains$GT$14slice_contains17h*
+  .text.*5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6insert17h*
+  .text.*5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h*
+  .text.*5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h*
+  .text.*5alloc3vec16Vec$LT$T$C$A$GT$16extend_desugared17h*
+  .text.*5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice17h*
+  .text.*5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
+  .text.*5alloc5boxed16Box$LT$T$C$A$GT$21try_clone_from_ref_in17h*
+  .text.*5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$11sort_by_key28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*
+  .text.*5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
+  .text.*5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
+  .text.*61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
+  .text.*66_$LT$smallvec..SmallVec$LT$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
+  .text.*67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
+  .text.*71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*
+  .text.*73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_17h*
+  .text.*73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$15possible_values17h*
+  .text.*73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17h*
+  .text.*73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$9clone_any17h*
+  .text.*73_$LT$pilaster_ir..attribute..Attributes$u20$as$u20$core..clone..Clone$GT$5clone17h*
+  .text.*73_$LT$rayon_core..latch..LockLatch$u20$as$u20$rayon_core..latch..Latch$GT$3set17h*
+  .text.*75_$LT$F$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
+  .text.*77_$LT$rayon_core..job..HeapJob$LT$BODY$GT$$u20$as$u20$rayon_core..job..Job$GT$7execute17h*
+  .text.*8pilaster7compile6worker6Worker5piece28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text.*8smallvec17SmallVec$LT$A$GT$21reserve_one_unchecked17h*
+  .text.*8smallvec17SmallVec$LT$A$GT$4push17h*
+  .text.*8smallvec17SmallVec$LT$A$GT$8try_grow17h*
+  .text.*91_$LT$core..slice..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3all17h*
+  .text.*97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$I$GT$$GT$11spec_extend17h*
+  .text.*9hashbrown3map26Entry$LT$K$C$V$C$S$C$A$GT$14or_insert_with17h*
+  .text.*9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$3get17h*
+  .text.*9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h*
+  .text.*9hashbrown3raw13RawTableInner22fallible_with_capacity17h*
+  .text.*9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*
+)
+} } INSERT BEFORE .text;

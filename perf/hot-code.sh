@@ -1,5 +1,5 @@
 #!/bin/bash
-# Prints the linker script `hot_code.ld`, which lists the functions that run when these modules are compiled at -O0.
+# Prints the linker script `hot_code.ld`, which lists the functions that run when these modules are compiled.
 # usage: perf/hot-code.sh PILASTER MODULE...
 set -euo pipefail
 export LC_ALL=C
@@ -8,12 +8,14 @@ shift
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 
-for module in "$@"; do
-    valgrind --quiet --tool=callgrind --demangle=no --separate-recs=1 --compress-strings=no \
-        --callgrind-out-file="$work/profile" "$pilaster" compile "$module" -o "$work/out.o"
-    sed -nE 's/^fn=(_ZN.*17h[0-9a-f]{16}E|_R[A-Za-z0-9_]*).*/\1/p' "$work/profile" | sort -u
-done | sort | uniq -c > "$work/ran"
-nm --just-symbols "$pilaster" > "$work/all"
+# For each level, the functions that ran, each with the number of modules that it ran for.
+for level in 0 2; do
+    for module in "$@"; do
+        valgrind --quiet --tool=callgrind --demangle=no --separate-recs=1 --compress-strings=no \
+            --callgrind-out-file="$work/profile" "$pilaster" compile "-O$level" "$module" -o "$work/out.o"
+        sed -nE 's/^fn=(_ZN.*17h[0-9a-f]{16}E|_R[A-Za-z0-9_]*).*/\1/p' "$work/profile" | sort -u
+    done | sort | uniq -c > "$work/$level"
+done
 
 # Puts a wildcard in place of each hash, which depends on the toolchain and on where the package came from.
 loosen() {
@@ -21,31 +23,31 @@ loosen() {
 }
 
 # The instances of a generic function differ only in their hashes, and most of them never run.
-loosen < "$work/all" | sort | uniq -d > "$work/generic"
+nm --just-symbols "$pilaster" | loosen | sort | uniq -d > "$work/generic"
 
-# The functions that ran for a number of modules in this range.
+# usage: ran LEVEL MODULES
 ran() {
-    awk -v least="$1" -v most="$2" '$1 >= least && $1 <= most { print $2 }' "$work/ran" > "$work/exact"
+    awk -v least="$2" '$1 >= least { print $2 }' "$work/$1" > "$work/exact"
     loosen < "$work/exact" | paste "$work/exact" - |
         awk 'NR == FNR { generic[$1]; next } { print $2 in generic ? $1 : $2 }' "$work/generic" -
 }
 
+# Lists the names that no earlier group has.
 group() {
-    echo '*('
-    sort -u | sed 's/.*/  .text.*&*/'
+    touch "$work/listed"
+    sort -u | comm -23 - <(sort "$work/listed") > "$work/new"
+    cat "$work/new" >> "$work/listed"
+    printf '/* %s */\n*(\n' "$1"
+    sed 's/.*/  .text.*&*/' "$work/new"
     echo ')'
 }
 
-cat <<END
-/* Written by perf/hot-code.sh. It only orders code, so a name that is out of date does no harm. */
-SECTIONS { .text.hot : { *(.text .text.main)
-/* What every module needs. */
-$(ran $# $# | group)
-/* What most need. */
-$(ran $((($# + 1) / 2)) $(($# - 1)) | group)
-/* What a few need. */
-$(ran 1 $((($# - 1) / 2)) | group)
-/* All instances of the generic functions above, for builds in which their hashes differ. */
-$(awk '{ print $2 }' "$work/ran" | loosen | grep -Fxf "$work/generic" | group)
-} } INSERT BEFORE .text;
-END
+echo '/* Written by perf/hot-code.sh. It only orders code, so a name that is out of date does no harm. */'
+echo 'SECTIONS { .text.hot : { *(.text .text.main)'
+ran 0 $# | group 'What every module needs at -O0.'
+ran 0 $(($# / 3)) | group 'What many need.'
+ran 0 1 | group 'What a few need.'
+ran 2 $(($# / 3)) | group 'What many need at -O2.'
+awk '{ print $2 }' "$work/0" | loosen | grep -Fxf "$work/generic" |
+    group 'The other instances of what is generic at -O0, for builds in which the hashes differ.'
+echo '} } INSERT BEFORE .text;'

@@ -57,8 +57,8 @@ pub(super) fn lay_out<'a, 'm: 'a>(
     // This short loop also brings the pieces into the cache, many at a time.
     let (count, fixups) =
         pieces.iter().flatten().fold((0, 0), |(count, fixups), piece| (count + 1, fixups + piece.relocation_count()));
-    layout.object.fixups.reserve(fixups + 2 * count);
-    layout.object.chunks.reserve(2 * count);
+    layout.object.fixups.reserve(fixups + count);
+    layout.object.chunks.reserve(count + count / 8);
     let (mut placed, mut aliases, mut lists) = (Vec::with_capacity(count), Vec::new(), Vec::new());
     for (global, piece) in pieces.entries().filter_map(|(global, piece)| Some((global, piece.as_ref()?))) {
         let data = &module.globals[global];
