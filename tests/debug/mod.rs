@@ -53,14 +53,59 @@ fn addr2line_finds_an_inlined_call() {
     }
 }
 
+/// What `readelf` prints of `part` of the debug information, with single spaces.
+fn dump(module: &str, part: &str) -> String {
+    let script = format!("pilaster compile a.ll; readelf -W --debug-dump={part} a.o 2>&1 | tr -s ' \\t' ' '");
+    Sandbox::with(&[("a.ll", module)]).script(&script)
+}
+
+#[test]
+fn a_scope_without_a_file_is_in_that_of_its_unit() {
+    let lines = dump(&INLINED.replace("scope: !3, file: !3, line: 5,", ""), "rawline");
+    let before_rows = lines.split("Special opcode").next().unwrap();
+    assert!(before_rows.contains("Set File Name to entry 0"), "{lines}");
+}
+
+#[test]
+fn the_first_file_is_spelled_as_the_unit_is_named() {
+    let module = INLINED.replace(r#""inlined.c", directory: "/source""#, r#""/source/inlined.c", directory: """#);
+    for module in [module.replace("i32 5}", "i32 4}"), module] {
+        let lines = dump(&module, "rawline");
+        assert!(lines.contains(" /source/inlined.c\n"), "{lines}");
+    }
+}
+
+#[test]
+fn a_constant_has_the_sign_of_its_type() {
+    let constant = r#"!91 = !DIGlobalVariableExpression(var: !92,
+            expr: !DIExpression(DW_OP_constu, 18446744073709551615, DW_OP_stack_value))
+        !92 = distinct !DIGlobalVariable(name: "all", scope: !2, type: !93)
+        !93 = !DIBasicType(name: "wide", size: 128, encoding: ENCODING)"#;
+    for (encoding, form) in [("DW_ATE_signed", "DW_FORM_sdata"), ("DW_ATE_unsigned", "DW_FORM_udata")] {
+        let module = INLINED.replace("!{!10}", "!{!10, !91}") + &constant.replace("ENCODING", encoding);
+        let abbreviations = dump(&module, "abbrev");
+        assert!(abbreviations.contains(&format!("DW_AT_const_value {form}")), "{abbreviations}");
+    }
+}
+
+#[test]
+fn packed_arrays_have_strides_in_bits_and_biased_elements() {
+    let array = "!90 = !DICompositeType(tag: DW_TAG_array_type, baseType: !91, elements: !{!92}, bitStride: i32 3)
+        !91 = !DISubrangeType(baseType: !5, lowerBound: i64 -7, upperBound: i64 0, bias: i64 -7)
+        !92 = !DISubrangeType(baseType: !5, lowerBound: i64 1, upperBound: i64 4, stride: i64 5)";
+    let entries = dump(&(INLINED.replace("type: !12)", "type: !90)") + array), "info");
+    for attribute in ["bit_stride : (udata) 3", "bit_stride : (udata) 5", "GNU_bias : (sdata) -7"] {
+        assert!(entries.contains(attribute), "no {attribute} in {entries}");
+    }
+}
+
 #[test]
 fn a_lower_bound_of_zero_is_stated_unless_the_language_implies_it() {
     let array = "!90 = !DICompositeType(tag: DW_TAG_array_type, baseType: !5, size: 128, elements: !{!91})
         !91 = !DISubrange(count: 4, lowerBound: 0)";
     for (language, is_stated) in [("DW_LANG_C11", false), ("DW_LANG_Fortran95", true), ("DW_LANG_Pascal83", true)] {
         let module = INLINED.replace("DW_LANG_C11", language).replace("type: !12)", "type: !90)") + array;
-        let entries =
-            Sandbox::with(&[("a.ll", &module)]).script("pilaster compile a.ll; readelf --debug-dump=info a.o");
+        let entries = dump(&module, "info");
         assert!(entries.contains("DW_AT_count"), "{entries}");
         assert_eq!(entries.contains("DW_AT_lower_bound"), is_stated, "{language}");
     }

@@ -3,7 +3,7 @@
 use super::expression::assemble;
 use super::locations::size_of_variable;
 use super::tape::{Hole, Tape, Writer, has_entry, is_type};
-use super::types::{flag, tag_of};
+use super::types::{flag, is_signed, tag_of};
 use super::{Operand, Place, Style};
 use gimli::constants::*;
 use pilaster_ir::metadata::names::subprogram;
@@ -213,7 +213,10 @@ impl Describer<'_> {
         if let [(None, (expression, None))] = parts[..]
             && let Some(value) = constant_of(expression)
         {
-            return self.integer(DW_AT_const_value, i128::from(value).into(), value < 0);
+            // Front ends write `DW_OP_constu` whatever the sign.
+            let is_signed = is_signed(node.get(Field::Type));
+            let value = if is_signed { i128::from(value) } else { i128::from(value as u64) };
+            return self.integer(DW_AT_const_value, value.into(), is_signed);
         }
         let translator = &mut self.out.format.translator(&mut location, &[]);
         let is_known = assemble(

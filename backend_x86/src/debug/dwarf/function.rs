@@ -8,7 +8,7 @@ use super::locations::Locations;
 use super::scopes::{Scope, Scopes};
 use super::tape::{Cut, Hole, Strip, Tape, Writer};
 use super::types::flag;
-use super::{Format, Outline, Style, Variable, lines};
+use super::{Format, Outline, Style, Variable, lines, own_file};
 use alloc::vec::Vec;
 use gimli::constants::*;
 use pilaster_ir::analysis::Groups;
@@ -70,7 +70,7 @@ impl FunctionWriter {
         let unit = subprogram.get(Field::Unit).unwrap_or(subprogram);
         let style = Style::of(unit);
         self.out.tape.clear();
-        lines::write(&mut self.out.tape, &module.metadata, outline);
+        lines::write(&mut self.out.tape, &module.metadata, own_file(unit), outline);
         let middle = self.out.tape.here();
         if !style.is_brief || outline.steps.iter().any(|step| step.location.inlined_at.is_some()) {
             self.scopes.compute(&module.metadata, subprogram.handle, outline);

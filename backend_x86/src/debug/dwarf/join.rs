@@ -7,7 +7,7 @@ use super::declarations::GlobalParts;
 use super::tables::*;
 use super::tape::{GLOBAL_INDEX_SIZE, Hole, Strip, Writer};
 use super::tree::{Content, Entry, Tree};
-use super::{Description, Format, full_unit_of, language, units};
+use super::{Description, Format, full_unit_of, language, own_file, units};
 use alloc::vec::Vec;
 use core::hash::{BuildHasher, Hasher as _};
 use gimli::constants::*;
@@ -187,8 +187,7 @@ struct Joiner<'a> {
 /// The unit itself.
 impl Joiner<'_> {
     fn write(mut self, index: usize) {
-        let own_file = self.unit.node.cell(Field::File).reference().unwrap_or(self.unit.node.handle);
-        self.out.files.number(self.format, &self.module.metadata, own_file);
+        self.out.files.number(self.format, &self.module.metadata, own_file(self.unit.node));
         let id = self.format.split.map(|name| self.identity(name, index));
         let linked_unit = if id.is_some() { self.out.skeletons.size() } else { self.start };
         let start = header(&mut self.out.info, self.format, id.map(|id| (DW_UT_split_compile, id)));

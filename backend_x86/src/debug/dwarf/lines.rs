@@ -3,7 +3,7 @@
 use super::tape::{Hole, Tape};
 use super::{Outline, StepKind};
 use gimli::constants::*;
-use pilaster_ir::metadata::{Field, Kind, MetadataTable};
+use pilaster_ir::metadata::{Field, Kind, Metadata, MetadataTable};
 
 pub const LINE_BASE: i8 = -5;
 pub const LINE_RANGE: u8 = 14;
@@ -12,7 +12,8 @@ pub const OPCODE_BASE: u8 = 13;
 /// How far `DW_LNS_const_add_pc` goes.
 const LONG_ADVANCE: u32 = ((u8::MAX - OPCODE_BASE) / LINE_RANGE) as u32;
 
-pub fn write(tape: &mut Tape, table: &MetadataTable, outline: &Outline) {
+/// A scope that names no file is in `own_file`.
+pub fn write(tape: &mut Tape, table: &MetadataTable, own_file: Metadata, outline: &Outline) {
     tape.bytes.extend([0, 9, DW_LNE_set_address.0]);
     tape.hole(Hole::Code(0));
     let (mut offset, mut line, mut column, mut is_statement) = (0, 1, 0, true);
@@ -24,7 +25,8 @@ pub fn write(tape: &mut Tape, table: &MetadataTable, outline: &Outline) {
         if scope.replace(location.scope) != Some(location.scope) {
             let scope = table.node(location.scope);
             discriminator = if scope.kind == Kind::LexicalBlockFile { scope.number(Field::Discriminator) } else { 0 };
-            if let Some(new) = scope.cell(Field::File).reference().filter(|&new| Some(new) != file) {
+            let new = scope.cell(Field::File).reference().unwrap_or(own_file);
+            if file != Some(new) {
                 tape.byte(DW_LNS_set_file.0);
                 tape.hole(Hole::File(new));
                 (file, statement) = (Some(new), None);

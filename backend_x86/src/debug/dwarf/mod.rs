@@ -74,6 +74,11 @@ fn units(module: &Module) -> impl Iterator<Item = Node<'_>> {
     module.metadata.named(UNITS).filter(is_wanted)
 }
 
+/// The node that stands for a unit's primary source file.
+fn own_file(unit: Node<'_>) -> Metadata {
+    unit.cell(Field::File).reference().unwrap_or(unit.handle)
+}
+
 /// The `DISubprogram` of a function that is to be described.
 pub fn subprogram<'m>(module: &'m Module, function: &Function) -> Option<Node<'m>> {
     let subprogram = module.attachment(function.own_attachments(), "dbg")?;

@@ -295,8 +295,12 @@ impl Files {
         let mut directories = Vec::from_iter(files.first().map(|file| file.text(Field::Directory)));
         let mut indices =
             HashMap::<&[u8], u32>::from_iter(directories.iter().map(|&name| (name, 0)).chain([(&b""[..], 0)]));
-        let names = Vec::from_iter(files.iter().map(|&file| {
-            let (directory, name) = path_of(file);
+        let names = Vec::from_iter(files.iter().enumerate().map(|(number, &file)| {
+            let (directory, name) = match file.text(Field::Filename) {
+                // The first must be spelled as the unit's name is.
+                name @ [_, ..] if number == 0 => (&b""[..], name),
+                _ => path_of(file),
+            };
             let index = *indices.entry(directory).or_insert_with(|| {
                 directories.push(directory);
                 directories.len() as u32 - 1

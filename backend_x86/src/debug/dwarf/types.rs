@@ -41,7 +41,7 @@ pub fn is_pointer(ty: Node<'_>) -> bool {
         .contains(&tag_of(ty))
 }
 
-fn is_signed(ty: Option<Node<'_>>) -> bool {
+pub fn is_signed(ty: Option<Node<'_>>) -> bool {
     let underlying = core::iter::successors(ty, |ty| ty.get(Field::BaseType).filter(|_| !is_pointer(*ty)));
     let last = underlying.take(MAX_ALIASES).last();
     last.is_some_and(|ty| match ty.kind {
@@ -140,6 +140,7 @@ impl Describer<'_> {
             self.property(DW_AT_associated, node, Field::Associated);
             self.property(DW_AT_allocated, node, Field::Allocated);
             self.property(DW_AT_rank, node, Field::Rank);
+            self.property(DW_AT_bit_stride, node, Field::BitStride);
         } else {
             if !has(flag::DECLARATION) || (tag == DW_TAG_enumeration_type && size != 0) {
                 self.out.number(DW_AT_byte_size, size);
@@ -221,7 +222,9 @@ impl Describer<'_> {
             self.property(DW_AT_count, node, Field::Count);
         }
         self.property(DW_AT_upper_bound, node, Field::UpperBound);
-        self.property(DW_AT_byte_stride, node, Field::Stride);
+        let stride = if node.kind == Kind::SubrangeType { DW_AT_bit_stride } else { DW_AT_byte_stride };
+        self.property(stride, node, Field::Stride);
+        self.property(DW_AT_GNU_bias, node, Field::Bias);
         self.out.leaf();
     }
 
