@@ -148,7 +148,7 @@ struct PilasterError *pilaster_options_set_emit(struct PilasterOptions *options,
 struct PilasterError *pilaster_options_set_relocation(struct PilasterOptions *options, uint32_t model);
 
 // Sets the processor for functions that name none, such as "x86-64-v3" or "native". A name that Pilaster does not
-// know stands for plain "x86-64".
+// know is an error when such a function is compiled.
 struct PilasterError *pilaster_options_set_cpu(struct PilasterOptions *options, const char *cpu);
 
 // Sets features such as "+avx2,-bmi", which override each function's own.

@@ -112,7 +112,7 @@ pub unsafe extern "C" fn pilaster_options_set_relocation(
 }
 
 /// Sets the processor for functions that name none, such as "x86-64-v3" or "native". A name that Pilaster does not
-/// know stands for plain "x86-64".
+/// know is an error when such a function is compiled.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pilaster_options_set_cpu(
     options: *mut PilasterOptions,
