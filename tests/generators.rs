@@ -1,5 +1,6 @@
 //! A short seeded run of each generator.
 
+use crate::sandbox::Sandbox;
 use pilaster_fuzz::{Compiler, Finding, Generator, Way, hunt};
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
@@ -41,13 +42,11 @@ fn array_loops_agree_with_the_interpreter() {
 
 #[test]
 fn a_wrong_compiler_is_caught_and_narrowed_to_its_seed() {
-    use std::os::unix::fs::PermissionsExt;
-    let directory = tempfile::tempdir().unwrap();
-    let wrong = directory.path().join("wrong");
     let script = "#!/bin/sh\ncase \"$*\" in *--interpret*) exit;; esac\nfor last; do :; done\ngrep -q '^@p3\\.' \"$last\" && echo wrong\nexit 0\n";
-    std::fs::write(&wrong, script).unwrap();
-    std::fs::set_permissions(&wrong, PermissionsExt::from_mode(0o755)).unwrap();
-    let found = findings(&wrong, Generator::Ir, 1..6, &[Way::O0]);
+    let sandbox = Sandbox::with(&[("script", script)]);
+    // A file that this process has written may still be open in another test's child, and could not be run.
+    sandbox.script("install script wrong");
+    let found = findings(&sandbox.path("wrong"), Generator::Ir, 1..6, &[Way::O0]);
     assert!(found.len() == 1 && found[0].contains("/ir-3-") && found[0].contains("-O0 printed `wrong`"), "{found:?}");
 }
 

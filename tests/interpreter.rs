@@ -81,6 +81,6 @@ fn every_class_of_argument_goes_to_c_and_comes_back() {
           ret i32 0
         }"#;
     let sandbox = Sandbox::with(&[("a.ll", module), ("relay.c", library)]);
-    crate::jit::build_library(&sandbox, "relay");
+    sandbox.script("cc -shared -fPIC relay.c -o relay.so");
     assert_eq!(sandbox.output("run --interpret --load relay.so a.ll"), "-13 42\n");
 }

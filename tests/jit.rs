@@ -5,14 +5,7 @@ use pilaster::CompileOptions;
 use pilaster::internal::{Image, Libraries, Timings, prepare};
 use pilaster_ir::read;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
 use std::sync::atomic::{AtomicI32, Ordering};
-
-/// Makes `NAME.so` of `NAME.c`.
-pub fn build_library(sandbox: &Sandbox, name: &str) {
-    let arguments = ["-shared", "-fPIC", &format!("{name}.c"), "-o", &format!("{name}.so")];
-    assert!(Command::new("cc").args(arguments).current_dir(sandbox.path("")).status().unwrap().success());
-}
 
 #[test]
 fn arguments_constructors_and_exit_handlers_come_in_order() {
@@ -76,7 +69,7 @@ fn each_thread_has_its_own_variables_and_those_of_a_library() {
     let sandbox = Sandbox::with(&[("a.ll", module), ("theirs.c", "__thread int theirs = 70;")]);
     assert!(sandbox.errors(1, "run a.ll").contains("undefined symbol `theirs`"));
     assert!(sandbox.errors(1, "run --load theirs.so a.ll").contains("cannot load theirs.so"));
-    build_library(&sandbox, "theirs");
+    sandbox.script("cc -shared -fPIC theirs.c -o theirs.so");
     assert_eq!(sandbox.output("run --load theirs.so a.ll"), "75\n75\n86\n");
 }
 

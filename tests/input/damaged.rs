@@ -1,26 +1,19 @@
 //! Damaged input is refused or read, and never causes a panic. What is read prints as text that we read.
 
 use super::{SYNTAX, reprint, reprint_with, syntax};
+use fastrand::Rng;
 use pilaster_ir::read::ReadOptions;
 use rayon::prelude::*;
 
 /// How many mutants each file gets. `PILASTER_MUTANTS` asks for a longer run.
 const MUTANTS: u64 = 400;
 
-/// A number below `limit`, by SplitMix64.
-fn random(state: &mut u64, limit: usize) -> usize {
-    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let mixed = (*state ^ *state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    (mixed ^ mixed >> 31) as usize % limit
-}
-
-fn check_mutants(extension: &str, mutate: impl Fn(&[u8], &mut u64) -> Vec<u8> + Sync) {
+fn check_mutants(extension: &str, mutate: impl Fn(&[u8], &mut Rng) -> Vec<u8> + Sync) {
     let count = std::env::var("PILASTER_MUTANTS").map_or(MUTANTS, |count| count.parse().unwrap());
     for name in SYNTAX {
         let original = syntax(name, extension);
         let is_read = |&seed: &u64| {
-            let mutant = mutate(&original, &mut { seed });
+            let mutant = mutate(&original, &mut Rng::with_seed(seed));
             let printed = std::panic::catch_unwind(|| {
                 _ = reprint_with(&mutant, ReadOptions::CODE_ONLY);
                 reprint(&mutant).inspect(|printed| _ = reprint(printed.as_bytes()))
@@ -34,10 +27,10 @@ fn check_mutants(extension: &str, mutate: impl Fn(&[u8], &mut u64) -> Vec<u8> + 
 
 #[test]
 fn flipped_bits() {
-    check_mutants("bc", |original, state| {
+    check_mutants("bc", |original, random| {
         let mut mutant = original.to_vec();
-        for _ in 0..=random(state, 4) / 2 {
-            mutant[random(state, original.len())] ^= 1 << random(state, 8);
+        for _ in 0..=random.usize(..4) / 2 {
+            mutant[random.usize(..original.len())] ^= 1 << random.usize(..8);
         }
         mutant
     });
@@ -45,12 +38,12 @@ fn flipped_bits() {
 
 #[test]
 fn exchanged_words() {
-    check_mutants("ll", |original, state| {
+    check_mutants("ll", |original, random| {
         let mut words =
             Vec::from_iter(original.chunk_by(|a, b| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric()));
-        let (target, source) = (random(state, words.len()), random(state, words.len()));
+        let (target, source) = (random.usize(..words.len()), random.usize(..words.len()));
         let hazards: [&[u8]; 6] = [b"", b"0", b"-1", b"4294967296", b"18446744073709551615", b"void"];
-        words[target] = hazards.get(random(state, 2 * hazards.len())).unwrap_or(&words[source]);
+        words[target] = hazards.get(random.usize(..2 * hazards.len())).unwrap_or(&words[source]);
         words.concat()
     });
 }

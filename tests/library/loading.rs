@@ -128,12 +128,12 @@ fn threads_share_the_pages_and_none_is_writable_and_executable() {
         }
         alive
     };
-    let alive =
-        std::thread::scope(|scope| [0, 1, 2].map(|thread| scope.spawn(move || work(thread))).map(|run| run.join()));
+    let alive = std::thread::scope(|scope| {
+        [0, 1, 2].map(|thread| scope.spawn(move || work(thread))).map(|run| run.join().unwrap())
+    });
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     assert!(!maps.contains(" rwx"), "{maps}");
-    alive.iter().flatten().flatten().for_each(|(code, sum)| assert_eq!(call(code, 1), sum + 1));
-    assert!(alive.iter().all(std::result::Result::is_ok));
+    alive.iter().flatten().for_each(|(code, sum)| assert_eq!(call(code, 1), sum + 1));
 }
 
 /// The optimizer knows what `strlen` gives for a constant. It must not take the next module's callee for it.

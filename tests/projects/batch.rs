@@ -1,3 +1,5 @@
+//! Many modules in one `pilaster compile`.
+
 use super::module;
 use crate::sandbox::Sandbox;
 use serde_json::Value;

@@ -1,3 +1,5 @@
+//! The cache of objects.
+
 use super::module;
 use crate::sandbox::Sandbox;
 

@@ -1,3 +1,5 @@
+//! `pilaster cargo`.
+
 use crate::sandbox::Sandbox;
 
 const WORKSPACE: [(&str, &str); 9] = [

@@ -1,3 +1,5 @@
+//! `pilaster cc`, and the links that stand in for LLVM's tools.
+
 use super::module;
 use crate::sandbox::Sandbox;
 

@@ -1,3 +1,5 @@
+//! `pilaster-cc` under distcc and ccache.
+
 use super::module;
 use crate::sandbox::Sandbox;
 use std::net::{Ipv4Addr, TcpListener};

@@ -1,3 +1,5 @@
+//! `pilaster compile --merge`.
+
 use super::module;
 use crate::sandbox::Sandbox;
 

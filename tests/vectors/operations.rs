@@ -45,7 +45,7 @@ fn integers(cases: &mut Cases, ty: Vector) {
     for name in ["abs", "ctlz", "cttz"] {
         cases.add(ty, ty, &format!("%r = call {ty} @llvm.{name}({ty} %a, i1 false)"));
     }
-    for name in ["ctpop", "bitreverse", if bits > 8 { "bswap" } else { "ctpop" }] {
+    for name in ["ctpop", "bitreverse"].into_iter().chain((bits > 8).then_some("bswap")) {
         cases.add(ty, ty, &format!("%r = call {ty} @llvm.{name}({ty} %a)"));
     }
     for (name, count) in [("fshl", 8), ("fshr", 24), ("fshl", 7)] {
