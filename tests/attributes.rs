@@ -44,6 +44,8 @@ fn each_refusal_names_its_cause() {
             "eh.return",
         ),
         (calling("void %p(<vscale x 2 x i64> poison)"), "vscale"),
+        (calling(r#"i8 asm sideeffect "", "={ah}"()"#), "`{ah}`"),
+        (calling(r#"void asm sideeffect "", "{CH}"(i8 1)"#), "`{CH}`"),
         (flag("Code Model", 2), "kernel code model"),
         (flag("kcfi", 1), "`kcfi`"),
     ];
@@ -70,6 +72,80 @@ fn profilers_hear_of_entries_and_exits() {
         void __cyg_profile_func_exit(void *function, void *from) { printf("%g ", 0.5 * (from == caller)); }
         int main() { printf("%g", f(3)); }"#;
     assert_eq!(run(module, main), "0.5 body 0.5 6");
+}
+
+/// At -O0 most attachments are not even read.
+fn check_refused_attachments(prepare: &str) {
+    for (module, cause) in [
+        (
+            "@a = external hidden global i8, !absolute_symbol !0\n!0 = !{i64 0, i64 256}\n@b = global ptr @a",
+            "`!absolute_symbol`",
+        ),
+        (r#"@a = global i8 0  @b = global i8 0, section "b", !associated !{ptr @a}"#, "`!associated`"),
+    ] {
+        let sandbox = Sandbox::with(&[("a.ll", module)]);
+        sandbox.script(prepare);
+        for flags in ["-O0", "-O0 --strip-debug", "-O2"] {
+            let message = sandbox.errors(1, &format!("compile {flags} input"));
+            assert!(message.contains(cause), "{flags}: {message}");
+        }
+    }
+}
+
+#[test]
+fn attachments_for_the_linker_are_refused_in_text() {
+    check_refused_attachments("cp a.ll input");
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn attachments_for_the_linker_are_refused_in_bitcode() {
+    check_refused_attachments("llvm-as-22 a.ll -o input");
+}
+
+#[test]
+fn an_associated_variable_stays_with_its_comdat() {
+    let module = r#"
+        $owner = comdat any
+        @owner = global i32 1, comdat
+        @note = internal global i32 2, section "notes", comdat($owner), !associated !{ptr @owner}"#;
+    let main = r#"extern int owner, __start_notes[]; int main() { printf("%d %d", owner, *__start_notes); }"#;
+    assert_eq!(run(module, main), "1 2");
+}
+
+#[test]
+fn an_unknown_personality_hears_of_frames_without_landing_pads() {
+    let module = "
+        declare i32 @own(...)
+        declare i32 @__gxx_personality_v0(...)
+        declare void @throw()
+        define void @inner() noinline personality ptr @__gxx_personality_v0 { call void @throw()  fence seq_cst  ret void }
+        define void @outer() personality ptr @own { call void @inner()  fence seq_cst  ret void }";
+    let main = r#"
+        #include <unwind.h>
+        void outer(void);
+        struct _Unwind_Exception exception;
+        int own(int version, int actions, long class, void *exception, struct _Unwind_Context *context) {
+            printf("asked %d ", _Unwind_GetRegionStart(context) == (_Unwind_Ptr)outer);
+            return _URC_CONTINUE_UNWIND;
+        }
+        void throw(void) { printf("%d", _Unwind_RaiseException(&exception) == _URC_END_OF_STACK); }
+        int main() { outer(); }"#;
+    assert_eq!(run(module, main), "asked 1 1");
+}
+
+#[test]
+fn inlining_keeps_the_smaller_interval_between_probes() {
+    let module = r#"
+        declare void @use(ptr)
+        define void @close() "probe-stack"="inline-asm" "stack-probe-size"="1024" {
+            %buffer = alloca [3000 x i8]
+            call void @use(ptr %buffer)
+            ret void
+        }
+        define void @usual() "probe-stack"="inline-asm" { call void @close()  ret void }"#;
+    let optimized = Sandbox::with(&[("a.ll", module)]).output("opt -O2 a.ll");
+    assert!(optimized.contains("call void @close()"), "{optimized}");
 }
 
 #[test]

@@ -72,6 +72,9 @@ impl<'m> Target<'m> {
         }
         check_triple(&module.triple)?;
         check_layout(&module.data_layout)?;
+        for (global, data) in module.globals.entries() {
+            check_attachments(module, data).map_err(|error| error.in_global(global))?;
+        }
         let is_set = |flag| module.flag(flag).is_some_and(|value| value != 0);
         ensure!(!is_set("kcfi"), "kernel control-flow integrity (the `kcfi` module flag) is not supported");
         let relocation = match module.flag("PIC Level") {
@@ -221,6 +224,17 @@ fn check_layout(layout: &[u8]) -> Result<()> {
         };
         ensure!(agrees, "the data layout's `{part}` is not that of x86-64");
     }
+    Ok(())
+}
+
+/// Refuses what a global's metadata asks of the linker, if the program could tell that it is not done.
+#[inline]
+fn check_attachments(module: &Module, data: &GlobalData) -> Result<()> {
+    let has = |kind| module.attachment(data.attachments, kind).is_some();
+    ensure!(!has("absolute_symbol"), "`!absolute_symbol` is not supported");
+    // A linker may collect a section that nothing refers to, but it keeps a group whole.
+    let may_be_lost = data.section.is_some() && data.comdat.is_none();
+    ensure!(!(may_be_lost && has("associated")), "`!associated` is supported only within a comdat");
     Ok(())
 }
 

@@ -10,6 +10,8 @@ use object::elf;
 use pilaster_ir::{Column, Result, bail};
 
 const ULEB128: u8 = 0x01;
+/// A length that no function exceeds.
+const WHOLE_FUNCTION: u64 = i32::MAX as u64;
 
 #[derive(Clone, Copy)]
 struct Site {
@@ -50,7 +52,7 @@ impl CallSites {
 
     pub fn finish(&mut self, function: &MachineFunction, gaps: &Gaps) -> Result<Option<(Symbol, Contents)>> {
         let exceptions = &function.exceptions;
-        let Some(personality) = exceptions.personality.filter(|_| self.is_wanted) else { return Ok(None) };
+        let Some(personality) = exceptions.personality else { return Ok(None) };
         self.actions.clear();
         self.first_actions.reset(function.blocks.len(), None);
         for (pad, clauses) in &exceptions.pads {
@@ -63,6 +65,10 @@ impl CallSites {
 
     fn write_sites(&mut self, gaps: &Gaps) -> Result<()> {
         self.site_table.clear();
+        if !self.is_wanted {
+            // Without landing pads the calls were not collected, and one site stands for them all.
+            [0, WHOLE_FUNCTION, 0, 0].into_iter().for_each(|field| leb128::unsigned(&mut self.site_table, field));
+        }
         for run in self.sites.chunk_by(|first, second| first.pad == second.pad) {
             let (start, end) = (gaps.offset(run[0].start), gaps.offset(run[run.len() - 1].end));
             let (pad, action) = match run[0].pad.map(|pad| (pad, self.first_actions[pad])) {

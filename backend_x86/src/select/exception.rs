@@ -8,7 +8,27 @@ use pilaster_ir::{Constant, HashMap, Inst, Opcode, View, error};
 /// Each type descriptor's index in [`Exceptions::types`].
 pub(super) type TypeIds = HashMap<Option<Symbol>, u32>;
 
+/// The ends of the names of personality routines that do nothing in a frame without landing pads.
+const IDLE_PERSONALITIES: [&[u8]; 5] = [
+    b"__gxx_personality_v0",
+    b"rust_eh_personality",
+    b"__gcc_personality_v0",
+    b"__objc_personality_v0",
+    b"__gnat_eh_personality",
+];
+
 impl Select<'_> {
+    /// Gives the unwinder the function's personality routine, unless that would have nothing to do.
+    pub(super) fn name_personality(&mut self) {
+        let module = self.module;
+        let Some(routine) = self.function.personality(module, self.global) else { return };
+        let routine = self.plain_symbol(routine);
+        let is_idle = |global| IDLE_PERSONALITIES.iter().any(|name| module.global_name(global).ends_with(name));
+        if !self.out.exceptions.pads.is_empty() || !routine.and_then(Symbol::global).is_some_and(is_idle) {
+            self.out.exceptions.personality = routine;
+        }
+    }
+
     /// Ties the call that has just been emitted to its landing pad, if it has one.
     #[inline]
     pub(super) fn unwind_edge(&mut self, call: Inst) {
@@ -43,10 +63,6 @@ impl Select<'_> {
         self.out.exceptions.clauses.extend(cleanup.then_some(Clause::Cleanup));
         self.out.exceptions.pads.push((start_of(self.block), start..self.out.exceptions.clauses.len() as u32));
         self.out.blocks[start_of(self.block)].entered = true;
-        if self.out.exceptions.personality.is_none() {
-            let personality = function.personality(module, self.global);
-            self.out.exceptions.personality = personality.and_then(|personality| self.plain_symbol(personality));
-        }
     }
 
     pub(super) fn type_index(&mut self, descriptor: Constant) -> u32 {

@@ -302,6 +302,7 @@ impl Select<'_> {
 
     fn finish_frame(&mut self) {
         self.finish_stack();
+        self.name_personality();
         let (policy, frame) = (self.policy, &mut self.out.frame);
         frame.frame_pointer |= policy.frame_pointer == FramePointer::Always
             || (policy.frame_pointer == FramePointer::UnlessLeaf && frame.calls);

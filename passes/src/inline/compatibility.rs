@@ -20,7 +20,7 @@ const SHARED: [AttributeKind; 9] = [
 /// What the caller must have if the callee has.
 const DEMANDED: [AttributeKind; 2] = [NoImplicitFloat, SpeculativeLoadHardening];
 const SHARED_STRINGS: [&str; 3] = ["denormal-fp-math", "denormal-fp-math-f32", "use-soft-float"];
-const DEMANDED_PREFIXES: [&[u8]; 3] = [b"no-builtin", b"probe-stack", b"no-jump-tables"];
+const DEMANDED_PREFIXES: [&[u8]; 4] = [b"no-builtin", b"probe-stack", b"stack-probe-size", b"no-jump-tables"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fit {

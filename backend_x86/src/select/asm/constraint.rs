@@ -106,6 +106,8 @@ impl Constraint<'_> {
                 b"g" | b"X" => choices.extend([ANY_NUMBER, Choice::Symbol, Choice::Registers(GENERAL), Choice::Memory]),
                 b"i" => choices.extend([ANY_NUMBER, Choice::Symbol]),
                 b"*" | b"&" | b"%" | b"?" | b"!" => {}
+                // Values travel in the low bytes of registers.
+                _ if matches!(code, [b'{', _, b'h' | b'H', b'}']) => return Err(unknown()),
                 _ => choices.push(choice(code).ok_or_else(unknown)?),
             }
             if code == b"X" {

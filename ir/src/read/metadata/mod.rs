@@ -13,6 +13,8 @@ use crate::{DebugRecord, DebugRecordKind, Module, Result, SmallVec, Value, ensur
 pub enum Treatment {
     Drop,
     Keep,
+    /// The back end must know of it even if attachments are not read. An empty tuple then stands for its node.
+    Mark,
     /// `!dbg`, which on an instruction is its location.
     Location,
     /// `!DIAssignID`, which only [`Assignments`] needs.
@@ -47,6 +49,7 @@ impl ReadOptions {
             b"dbg" => (self.debug_info, Treatment::Location),
             b"DIAssignID" => (self.debug_info, Treatment::Assignment),
             b"heapallocsite" => (self.debug_info, Treatment::Keep),
+            b"absolute_symbol" | b"associated" if !self.attachments => (true, Treatment::Mark),
             _ => (self.attachments, Treatment::Keep),
         };
         if wanted { treatment } else { Treatment::Drop }

@@ -15,7 +15,7 @@ use super::Tables;
 use super::codes::{block::METADATA_KINDS, metadata as code};
 use super::fields::{Fields, invalid};
 use super::stream::{Record, Span};
-use crate::metadata::{Attachment, Metadata, NamedMetadata, UNITS};
+use crate::metadata::{Attachment, Kind, Metadata, NamedMetadata, UNITS};
 use crate::read::metadata::Treatment;
 use crate::{Entity, HashMap, Module, OnceCells, Result, Run, Str, ensure};
 use alloc::vec::Vec;
@@ -60,17 +60,19 @@ pub fn read(module: &mut Module, tables: &mut Tables<'_>) -> Result<()> {
     if tables.options.depends_on_units() {
         tables.options.debug_info = lists.named.iter().any(|list| *list.0 == *UNITS);
     }
+    if tables.options.keeps_nodes() || !lists.attachments.is_empty() {
+        kinds.into_iter().try_for_each(|span| read_kinds(module, tables, span))?;
+    }
     if tables.options.keeps_nodes() {
         (lists, tables.metadata.directory) = (Lists::default(), None);
-        kinds.into_iter().try_for_each(|span| read_kinds(module, tables, span))?;
         let mut nodes = NodeDecoder::new(module, Run::EMPTY, tables.options.debug_info);
         if let Some(&span) = blocks.first() {
             let constant = |id| tables.constants.constant(module, id).map(Some);
             block::decode_shared(&tables.stream, span, &mut nodes, &mut lists, constant)?;
         }
         tables.metadata.nodes = Some(nodes.finish()?);
-        lists.attachments.iter().try_for_each(|record| attach_to_global(module, tables, Fields(record)))?;
     }
+    lists.attachments.iter().try_for_each(|record| attach_to_global(module, tables, Fields(record)))?;
     module.metadata.lists = named_lists(module, tables, lists)?;
     Ok(())
 }
@@ -106,7 +108,13 @@ pub fn global_attachments(
 
 fn attach_to_global(module: &mut Module, tables: &Tables<'_>, mut fields: Fields<'_>) -> Result<()> {
     let global = tables.constants.global(fields.take()?).ok_or_else(|| invalid("global for an attachment"))?;
-    module.globals[global].attachments = module.attachment_list(&global_attachments(&tables.metadata, None, fields)?);
+    let mut list = global_attachments(&tables.metadata, None, Fields(fields.0))?;
+    for &kind in fields.0.iter().step_by(2) {
+        if let (kind, Treatment::Mark) = tables.metadata.kind(kind)? {
+            list.push(Attachment { kind, node: module.metadata.intern(Kind::Tuple, &[]) });
+        }
+    }
+    module.globals[global].attachments = module.attachment_list(&list);
     Ok(())
 }
 

@@ -165,6 +165,10 @@ impl<'a> Parser<'a> {
         let kind = self.lexer.metadata_name().ok_or_else(|| self.lexer.expected("an attachment, such as `!dbg !0`"))?;
         match self.options.treatment(&kind) {
             Treatment::Drop => self.skip_metadata().map(|()| None),
+            Treatment::Mark => {
+                self.skip_metadata()?;
+                Ok(Some((Treatment::Mark, kind, self.module.metadata.intern(Kind::Tuple, &[]))))
+            }
             treatment => Ok(Some((treatment, kind, self.metadata_node()?))),
         }
     }
