@@ -68,9 +68,9 @@ impl FunctionCompiler {
         finished("select", self.machine.rows.len());
         if registers == Registers::Virtual {
             self.allocator.checked = target.checks_allocation;
-            self.allocator.run(&mut self.machine)?;
+            self.allocator.run(&mut self.machine, self.selector.spare_rows())?;
             finished("allocate", self.machine.rows.len());
-            self.tidier.run(&mut self.machine);
+            self.tidier.run(&mut self.machine, self.selector.spare_rows());
             finished("tidy", self.machine.rows.len());
         }
         let piece = self.encoder.run(&self.machine)?;

@@ -10,7 +10,8 @@ mod tests;
 pub(crate) use fast::Fast;
 pub(crate) use moves::{clobbers, is_recipe};
 
-use crate::machine::{MachineFunction, Reg, RegSet};
+use crate::machine::{MachineFunction, Reg, RegSet, Row};
+use alloc::vec::Vec;
 use pilaster_ir::{Result, ensure_feature, error};
 
 const EXHAUSTED: &str = "an instruction needs more registers than the machine has";
@@ -29,7 +30,8 @@ pub struct Allocator {
 
 impl Allocator {
     /// Leaves rows that name only physical registers, with every tied row's `dst` equal to its `a`.
-    pub fn run(&mut self, function: &mut MachineFunction) -> Result<()> {
+    /// Only the storage of `spare_rows` matters.
+    pub fn run(&mut self, function: &mut MachineFunction, spare_rows: &mut Vec<Row>) -> Result<()> {
         if self.checked {
             ensure_feature!("checker", "checking the register allocation");
         }
@@ -39,7 +41,7 @@ impl Allocator {
         if !function.goal.optimizes() || function.frame.returns_twice {
             self.fast.run(function, RegSet::NONE)?;
         } else {
-            self.optimizing.run(function)?;
+            self.optimizing.run(function, spare_rows)?;
         }
         let Some(before) = before else { return Ok(()) };
         check::run(&before, function)

@@ -242,6 +242,21 @@ impl MachineFunction {
         self.is_described = false;
     }
 
+    /// Moves the rows to `old`, whose storage becomes the room for the rows that are to replace them.
+    pub fn start_rewriting(&mut self, old: &mut Vec<Row>) {
+        core::mem::swap(&mut self.rows, old);
+        self.make_room(old.len());
+    }
+
+    /// Drops the rows, and makes room for somewhat more than `count`. Growing by steps would copy them each time.
+    pub fn make_room(&mut self, count: usize) {
+        self.rows.clear();
+        if self.rows.capacity() < count + count / 2 {
+            self.rows = Vec::new();
+            self.rows.reserve(2 * count);
+        }
+    }
+
     #[inline]
     pub fn add_register(&mut self, class: Class) -> Reg {
         self.classes.push(class).into()

@@ -163,6 +163,7 @@ impl Select<'_> {
 
     /// Puts the selected blocks in order. A block's asides go into the first gap after it that nothing falls into.
     pub(super) fn join_blocks(&mut self) {
+        self.out.make_room(self.tables.rows.len());
         let (tables, rows) = (&*self.tables, &mut self.out.rows);
         let mut waiting = 0;
         for (position, &block) in tables.layout.order.iter().enumerate() {

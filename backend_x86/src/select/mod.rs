@@ -54,6 +54,9 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use pilaster_ir::{self as ir, Align, Column, Error, Function, Global, Inst, Module, Opcode, Result, Type, Value};
 
+/// More than most functions need. Growing by steps would copy a large function's rows each time.
+const ROWS_PER_INSTRUCTION: usize = 2;
+
 /// Scratch space for selecting one function after another.
 #[derive(Default)]
 pub(crate) struct Selector {
@@ -105,6 +108,11 @@ pub(crate) enum Registers {
 }
 
 impl Selector {
+    /// Storage that is free until the next function. The later stages share it, so that a large function takes less.
+    pub fn spare_rows(&mut self) -> &mut Vec<Row> {
+        &mut self.rows
+    }
+
     pub fn forget_globals(&mut self) {
         self.direct.calls.forget_callees();
     }
@@ -130,6 +138,7 @@ impl Selector {
         select.plan_stack();
         select.share_slots();
         select.lay_out();
+        select.tables.rows.reserve(ROWS_PER_INSTRUCTION * legal.function.inst_count());
         for position in (0..select.tables.survey.order.len()).rev() {
             select.select_block(select.tables.survey.order[position]);
         }

@@ -7,7 +7,6 @@ use super::jumps::is_plain_jump;
 use crate::flow::{ends, is_marker};
 use crate::machine::{Block, Goal, MachineFunction, Op, Row};
 use alloc::vec::Vec;
-use core::mem;
 use pilaster_ir::Column;
 
 /// The most rows to copy for a jump to an address that the program holds, and for any other.
@@ -23,11 +22,10 @@ pub struct Duplicator {
 
 impl Duplicator {
     pub fn run(&mut self, function: &mut MachineFunction, input: &mut Vec<Row>) {
-        if function.goal == Goal::Size {
+        if function.goal == Goal::Size || !function.rows.iter().any(is_plain_jump) {
             return;
         }
-        mem::swap(&mut function.rows, input);
-        function.rows.clear();
+        function.start_rewriting(input);
         self.labels.resize(function.blocks.len(), 0);
         for (index, row) in (0..).zip(input.iter()).filter(|(_, row)| row.op == Op::Label) {
             self.labels[row.block()] = index;

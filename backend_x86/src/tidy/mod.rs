@@ -19,11 +19,11 @@ pub struct Tidier {
     jumps: jumps::Jumps,
     duplicator: duplicate::Duplicator,
     wrapper: wrap::Wrapper,
-    spare_rows: Vec<Row>,
 }
 
 impl Tidier {
-    pub fn run(&mut self, function: &mut MachineFunction) {
+    /// Only the storage of `spare_rows` matters.
+    pub fn run(&mut self, function: &mut MachineFunction, spare_rows: &mut Vec<Row>) {
         if !function.goal.optimizes() || function.frame.naked || function.frame.returns_twice {
             return;
         }
@@ -31,14 +31,13 @@ impl Tidier {
         reuse::run(function);
         self.flow.compute(function);
         self.liveness.compute(function, &self.flow);
-        if function.goal == Goal::Speed && self.wrapper.run(function, &mut self.spare_rows, &self.flow, &self.liveness)
-        {
+        if function.goal == Goal::Speed && self.wrapper.run(function, spare_rows, &self.flow, &self.liveness) {
             self.jumps.simplify(function);
             self.flow.compute_edges(function);
             self.liveness.compute(function, &self.flow);
         }
         peephole::run(function, &self.flow, &self.liveness);
-        self.duplicator.run(function, &mut self.spare_rows);
+        self.duplicator.run(function, spare_rows);
         self.jumps.simplify(function);
     }
 }

@@ -83,8 +83,7 @@ impl Wrapper {
         }
         let attempt = |limit| self.find_region(subject, limit).then(|| self.rename(subject))?;
         let Some(names) = REGION_LIMITS.into_iter().find_map(attempt) else { return false };
-        mem::swap(&mut function.rows, input);
-        function.rows.clear();
+        function.start_rewriting(input);
         self.emit(function, Subject { flow, liveness, rows: input, saved, reserved }, &names);
         true
     }

@@ -32,6 +32,8 @@ pub struct Webs {
     places: Column<Virtual, Option<u32>>,
     pool: Vec<Web>,
     pool_used: usize,
+    /// The webs below `pool_used` that others have absorbed.
+    vacant: Vec<usize>,
     merged: Vec<Interval>,
     /// The rows to try: the hottest first, and copies before tied rows.
     candidates: Vec<(Reverse<u32>, bool, u32)>,
@@ -55,6 +57,7 @@ impl Webs {
         self.sets.reset(function.classes.len());
         self.places.reset(function.classes.len(), None);
         self.pool_used = 0;
+        self.vacant.clear();
         self.budget = BUDGET.0 + BUDGET.1 * function.rows.len();
         let mut candidates = mem::take(&mut self.candidates);
         candidates.clear();
@@ -128,21 +131,23 @@ impl Webs {
         kept.writes.append(&mut absorbed.writes);
         let leader = Virtual::new(self.sets.join(one.index(), other.index()));
         self.places[leader] = Some(large as u32);
+        self.vacant.push(small);
         true
     }
 
     fn place(&mut self, leader: Virtual, live: &Liveness) -> usize {
         *self.places[leader].get_or_insert_with(|| {
-            if self.pool_used == self.pool.len() {
+            let index = self.vacant.pop().unwrap_or(self.pool_used);
+            self.pool_used = self.pool_used.max(index + 1);
+            if index == self.pool.len() {
                 self.pool.push(Web::default());
             }
-            let web = &mut self.pool[self.pool_used];
+            let web = &mut self.pool[index];
             web.intervals.clear();
             web.intervals.extend_from_slice(live.intervals(leader));
             web.writes.clear();
             web.writes.extend(live.mentions[leader].iter().filter(|mention| mention.writes()).map(|write| write.point));
-            self.pool_used += 1;
-            self.pool_used as u32 - 1
+            index as u32
         }) as usize
     }
 }

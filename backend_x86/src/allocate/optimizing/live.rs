@@ -141,6 +141,7 @@ impl Liveness {
 
     fn find_mentions(&mut self, function: &MachineFunction) {
         self.unsorted.clear();
+        self.unsorted.reserve(2 * function.rows.len());
         for (point, row) in (0..).step_by(2).zip(&function.rows) {
             let sources = row.sources();
             for (index, source) in sources.into_iter().enumerate() {

@@ -89,16 +89,15 @@ pub struct Optimizing {
     colors: color::Colors,
     resolver: resolve::Resolver,
     rewriter: rewrite::Rewriter,
-    spare_rows: Vec<Row>,
 }
 
 impl Optimizing {
-    pub fn run(&mut self, function: &mut MachineFunction) -> Result<()> {
+    pub fn run(&mut self, function: &mut MachineFunction, spare_rows: &mut Vec<Row>) -> Result<()> {
         let avx = function.features.contains(Features::AVX);
         self.flow.compute(function);
         self.live.compute(function, &self.flow);
         self.webs.coalesce(function, &self.flow, &self.live, avx);
-        self.renamer.run(function, &mut self.spare_rows, &mut self.webs, &self.live, avx);
+        self.renamer.run(function, spare_rows, &mut self.webs, &self.live, avx);
 
         self.flow.compute(function);
         self.live.compute(function, &self.flow);
@@ -108,7 +107,7 @@ impl Optimizing {
         self.colors.assign(function, facts, &mut self.occupancy, &mut self.pieces)?;
         self.resolver.run(function, facts, &self.colors);
         let spare = facts.allocatable & self.colors.cheap;
-        self.rewriter.run(function, &mut self.spare_rows, facts, &self.resolver.moves, &self.occupancy, spare);
+        self.rewriter.run(function, spare_rows, facts, &self.resolver.moves, &self.occupancy, spare);
         Ok(())
     }
 }

@@ -25,9 +25,8 @@ impl Renamer {
         live: &Liveness,
         avx: bool,
     ) {
-        mem::swap(&mut function.rows, old);
+        function.start_rewriting(old);
         mem::swap(&mut function.classes, &mut self.old_classes);
-        function.rows.clear();
         function.classes.clear();
         self.names.resize(self.old_classes.len(), Reg::NONE);
         for &value in &live.values {

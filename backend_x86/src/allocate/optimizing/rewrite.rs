@@ -11,7 +11,6 @@ use crate::allocate::moves::{reload, spill};
 use crate::flow::{Edge, EdgeKind, ends, is_marker};
 use crate::machine::{Block, BlockData, MachineFunction, Op, RegSet, Row, Size, Slot, Table};
 use alloc::vec::Vec;
-use core::mem;
 use core::ops::Range;
 use pilaster_ir::{Arrange, Column};
 
@@ -38,8 +37,7 @@ impl Rewriter {
         occupancy: &Occupancy,
         spare: RegSet,
     ) {
-        mem::swap(&mut function.rows, input);
-        function.rows.clear();
+        function.start_rewriting(input);
         self.sequencer.slot = None;
         let in_rows = moves.partition_point(|found| matches!(found.site, Site::Row(..)));
         self.plan_critical_edges(function, input, facts, moves, in_rows);

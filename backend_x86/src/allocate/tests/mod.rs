@@ -4,12 +4,13 @@ mod generate;
 use super::{Allocator, check};
 use crate::machine::{Goal, MachineFunction, Op, Reg};
 use crate::tidy::Tidier;
+use alloc::vec::Vec;
 
 const SEEDS: u64 = 300;
 
 fn allocate(allocator: &mut Allocator, seed: u64, goal: Goal) -> MachineFunction {
     let mut function = generate::function(seed, goal, false);
-    allocator.run(&mut function).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    allocator.run(&mut function, &mut Vec::new()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
     function
 }
 
@@ -68,8 +69,8 @@ fn allocated_and_tidied_functions_do_what_the_originals_do() {
     for seed in 0..SEEDS {
         let before = generate::function(seed, if seed % 8 == 0 { Goal::Size } else { Goal::Speed }, true);
         let mut after = before.clone();
-        allocator.run(&mut after).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        tidier.run(&mut after);
+        allocator.run(&mut after, &mut Vec::new()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        tidier.run(&mut after, &mut Vec::new());
         wrapped += u32::from(after.frame.deferred);
         for input in 0..4 {
             let expected = execute::run(&before, input, 500);
