@@ -2,13 +2,10 @@
 
 use std::hint::black_box;
 
-/// How far the heap grows at a time, and the largest block that comes from it.
+/// How far the heap grows at a time, and the largest block that comes from it. Only the first step has huge pages: a
+/// virtual machine that returns free memory to its host takes longer to supply many of them than small ones.
 const STEP: usize = 32 << 20;
 const HUGE_PAGE: usize = 2 << 20;
-/// An optimizing compile takes about so many times its input.
-const HEAP_PER_INPUT_BYTE: usize = 20;
-/// What is not touched costs only addresses, but those may be limited too.
-const MAX_STEP: usize = 256 << 20;
 /// A smaller input does not fill enough of a huge page to pay for clearing it.
 const MIN_INPUT_FOR_HUGE_PAGES: usize = 64 << 10;
 
@@ -29,14 +26,11 @@ pub fn expect_input(bytes: usize) {
     if bytes < MIN_INPUT_FOR_HUGE_PAGES {
         return;
     }
-    let step = bytes.saturating_mul(HEAP_PER_INPUT_BYTE).clamp(STEP, MAX_STEP).next_multiple_of(HUGE_PAGE);
-    // SAFETY: any value is allowed, and the other threads allocate nothing while they wait for work.
-    unsafe { libc::mallopt(libc::M_TOP_PAD, step as libc::c_int) };
     // Neither block is ever touched, so neither is resident.
     let skip = |size| black_box(Vec::<u8>::with_capacity(size).leak().as_ptr()).addr() + size;
     let end = skip(PROBE) + HEADER;
     let first = end.next_multiple_of(HUGE_PAGE);
     // SAFETY: this advice changes no contents, whatever the range holds.
-    unsafe { libc::madvise(first as *mut libc::c_void, step - HUGE_PAGE, libc::MADV_HUGEPAGE) };
+    unsafe { libc::madvise(first as *mut libc::c_void, STEP - HUGE_PAGE, libc::MADV_HUGEPAGE) };
     skip(first - end);
 }
