@@ -28,7 +28,8 @@ nm --just-symbols "$pilaster" | loosen | sort | uniq -d > "$work/generic"
 # usage: ran LEVEL MODULES
 ran() {
     awk -v least="$2" '$1 >= least { print $2 }' "$work/$1" > "$work/exact"
-    loosen < "$work/exact" | paste "$work/exact" - |
+    loosen < "$work/exact" > "$work/loose"
+    paste "$work/exact" "$work/loose" |
         awk 'NR == FNR { generic[$1]; next } { print $2 in generic ? $1 : $2 }' "$work/generic" -
 }
 
