@@ -54,7 +54,7 @@ fn only_ordinary_calls_are_plain() {
 #[ignore = "needs LLVM"]
 fn invalid_calls_are_refused() {
     let cases = [
-        ("call i32 @pair(i32 nonnull %x, ptr %p)", "needs a pointer"),
+        ("call i32 @pair(i32 nonnull %x, ptr %p)", "needs pointers"),
         ("call i32 @pair(i32 %r, ptr %p)", "does not dominate"),
         ("musttail call i32 @pair(i32 %x, ptr %p)", "must follow it"),
     ];
