@@ -28,7 +28,6 @@ fn arguments_that_do_not_go_together_are_bad_usage() {
     let sandbox = Sandbox::with(&[]);
     for (arguments, cause) in [
         ("compile a.ll b.ll", "several inputs need --out-dir"),
-        ("compile .", "a directory needs --out-dir"),
         ("compile --merge a.ll b.ll", "needs the output's name"),
         ("compile a.ll -o - --message-format json", "take standard output"),
         ("compile a.ll --emit asm --split-debug a.dwo", "needs an object"),
@@ -36,6 +35,8 @@ fn arguments_that_do_not_go_together_are_bad_usage() {
     ] {
         assert!(sandbox.errors(2, arguments).contains(cause));
     }
+    // What a path leads to is a matter of the input, not of usage.
+    assert!(sandbox.errors(1, "compile .").contains("a directory needs --out-dir"));
 }
 
 #[test]

@@ -174,7 +174,7 @@ impl Arguments {
                 failures.chain(found.sources.iter().map(sources::Source::load)).collect()
             }
             [path] if !is_standard_stream(path) && path.is_dir() => {
-                Err(Diagnostic::usage("a directory needs --out-dir DIR, or --merge"))
+                Err(Diagnostic::new("a directory needs --out-dir DIR, or --merge"))
             }
             [path] => Ok(vec![Input::load(path).inspect(|input| heap::expect_input(input.bytes().len()))?]),
             _ => Err(Diagnostic::usage("several inputs need --out-dir DIR, or --merge to become one output")),
