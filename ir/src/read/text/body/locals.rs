@@ -35,6 +35,17 @@ struct Named<'a> {
     local: Option<Local>,
 }
 
+/// Front ends number their names in order. Those that differ only in their last digit get neighbouring buckets, so that
+/// a huge function misses the cache for one name in ten.
+fn neighbourly_hash(name: &Identifier<'_>) -> u64 {
+    /// Where the bits start that the table compares before it asks for a name.
+    const TAG_SHIFT: u32 = 57;
+    let text = name.name();
+    let Some(last) = text.iter().rposition(u8::is_ascii_digit) else { return Hasher::default().hash_one(name) };
+    let digit = u64::from(text[last] - b'0');
+    Hasher::default().hash_one((&text[..last], &text[last + 1..])).wrapping_add(digit << TAG_SHIFT | digit)
+}
+
 impl<'a> Locals<'a> {
     /// Prepares for a function of `len` bytes.
     pub fn reset(&mut self, len: usize) {
@@ -65,7 +76,7 @@ impl<'a> Locals<'a> {
 
     fn other_slot(&mut self, name: Identifier<'a>) -> &mut Option<Local> {
         let Self { others, index, .. } = self;
-        let hash = Hasher::default().hash_one(&name);
+        let hash = neighbourly_hash(&name);
         if index.len() == index.capacity() {
             // The table would grow by itself, but it would fetch the hashes in no order.
             *index = HashTable::with_capacity(2 * others.len() + 32);
